@@ -9,7 +9,7 @@ import pandas as pd
 import bin2sql
 from benchmarks.timing import faster, race, within
 from bin2sql import Feature, Spec
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 
 ROWS = 10_000_000
 

@@ -17,7 +17,8 @@ from bin2sql.sql.dialect import Dialect
 from bin2sql.sql.dialects import get_dialect
 from bin2sql.sql.header import headed, header_text
 from bin2sql.sql.hoisting import hoisted
-from bin2sql.sql.names import NameCase, relation, selected_names, with_name_case
+from bin2sql.sql.names import NameCase, with_name_case
+from bin2sql.sql.relations import relation, selected_names
 from bin2sql.sql.tables import table_names
 from bin2sql.sql.variables import Variables, has_variable, require_plain_name
 

@@ -1,5 +1,6 @@
 """The `bin2sql` command: finds the subcommands, and turns errors into exit status 2."""
 
+import atexit
 import gc
 import os
 import pkgutil
@@ -122,3 +123,4 @@ def main() -> None:
     Exit status: 0 fine, 1 a check found something, 2 bad input or a failed engine.
     """
     gc.set_threshold(100_000)  # or the collector runs again and again while libraries load
+    atexit.register(gc.freeze)  # or it goes through them all once more at the end

@@ -164,8 +164,11 @@ class Source(ABC):
         ends = np.append(counts.values, counts.highs)
         return bool(((ends == np.floor(ends)) & (np.abs(ends) < 2**53)).all())
 
-    def overfull(self, names: Sequence[str]) -> list[str]:
-        """The text columns among these that have too many values to fetch."""
+    def overfull(self, names: Sequence[str], target: Target) -> list[str]:
+        """The text columns among these that have too many values to fetch.
+
+        The others are about to be counted against the target.
+        """
         return []
 
     def joints(self, sets: Sequence[Sequence[Key]]) -> Iterator[tuple[list[Column], Array]]:

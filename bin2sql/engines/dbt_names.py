@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from bin2sql.engines.engine import Engine
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.messages import notes
-from bin2sql.sql.names import is_table, relation
+from bin2sql.sql.names import is_table
+from bin2sql.sql.relations import relation
 
 if TYPE_CHECKING:
     from bin2sql.engines.dbt_project import DbtProject

@@ -22,7 +22,6 @@ from bin2sql.masking import masked
 from bin2sql.spec.values import TEMPORAL, ValueType
 from bin2sql.sql.dialect import Dialect
 from bin2sql.sql.hoisting import hoisted
-from bin2sql.sql.names import relation
 
 if TYPE_CHECKING:
     from bin2sql.engines.dbt_names import DbtNames
@@ -62,6 +61,8 @@ class Engine(ABC):
                 f"with an engine, the data is a table's name or a query, not a "
                 f"{type(data).__name__}. Give one of those, or no engine."
             )
+        from bin2sql.sql.relations import relation  # loads sqlglot
+
         return relation(self.dbt.resolved(data) if self.dbt else data, self.dialect, where)
 
     def require_readable(self, source: str) -> None:

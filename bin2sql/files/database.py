@@ -88,6 +88,15 @@ def load_rows(connection: duckdb.DuckDBPyConnection, statement: str) -> None:
         connection.execute(statement)
 
 
+@contextmanager
+def in_any_order(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    connection.execute("SET preserve_insertion_order = false")
+    try:
+        yield
+    finally:
+        connection.execute("RESET preserve_insertion_order")
+
+
 def arrow_types(connection: duckdb.DuckDBPyConnection, relation: str) -> list[pa.DataType]:
     """The types in which a relation's columns are fetched."""
     return list(connection.sql(f"SELECT * FROM {relation} LIMIT 0").to_arrow_table().schema.types)

@@ -59,18 +59,28 @@ class SeveralFiles:
             others = [other for other in candidates if other.type != "text"]
         else:
             others = [s for s in candidates if s.name == shared.rival or s.rival == shared.name]
-        if not others:
+        files = self._with_ends_that_fit(column, others) if others else []
+        if not files:
             return []
-        # A spelling fits a file only if it fits the least and the greatest cell, which is quick.
-        files = self._files(column, " OR ".join(map(_fits_both_ends, others)))
-        if shared == TEXT or not files:
-            return files
-        reads_otherwise = " OR ".join(
-            f"(bool_and(coalesce({other.fits}, false)) "
-            f"AND bool_or({other.value} <> {shared.value}))"
-            for other in others
-        )
-        return self._files(column, reads_otherwise, in_files(files))
+        if shared == TEXT:
+            tests = [_fits_both_ends(other) for other in others]
+        else:
+            tests = [
+                f"(bool_and(coalesce({other.fits}, false)) "
+                f"AND bool_or({other.value} <> {shared.value}))"
+                for other in others
+            ]
+        return self._files(column, " OR ".join(tests), in_files(files))
+
+    def _with_ends_that_fit(self, column: int, others: Sequence[Spelling]) -> list[int]:
+        """The files that their least and greatest cells do not rule out, which is quick to see."""
+        fits = " OR ".join([spellings.IS_GAP, *(other.fits for other in others)])
+        ends = f"SELECT {FILE}, unnest([min(§), max(§)]) AS cell FROM stored GROUP BY {FILE}"
+        rows = self._connection.execute(
+            f"SELECT {FILE} FROM ({ends.replace('§', f'c{column}::VARCHAR')}) "
+            f"WHERE {fits.replace('§', 'cell')} GROUP BY {FILE} HAVING count(*) = 2"
+        ).fetchall()
+        return [file for (file,) in rows]
 
     def _spelling_alone(self, column: int, file: int) -> Spelling:
         try:

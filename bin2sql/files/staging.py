@@ -58,9 +58,9 @@ def _stage_delimited(
         options = replace(options, encoding="utf-8", delimiter=",")
     paths, layouts = list[Path](), list[Layout]()
     for number, file in enumerate(files):
-        progress.info(f"Reading {file.path}")
         path = scratch.folder / f"sheet{number}.csv" if excel else file.path
         if excel:
+            progress.info(f"Reading {file.path}")
             sheet_to_csv(file.path, options.sheet, options.decimal or ".", path)
         as_before = layouts and has_layout(path, options, layouts[-1])
         layout = layouts[-1] if as_before else find_layout(path, options, file.path)
@@ -77,6 +77,7 @@ def _stage_delimited(
 
     def insert(numbers: Sequence[int], sources: Sequence[Path]) -> None:
         first = numbers[0]
+        progress.info(f"Reading {listing([files[n].path for n in numbers], 1)}")
         places = _places(layouts[0].names, layouts[first].names, files[first].path)
         picked = [f"c{place}" for place in places]
         picked += [partition_value([files[n] for n in numbers], key) for key in keys]

@@ -47,7 +47,8 @@ def refuse_totals(
     if not last_rows:
         return
     query = (
-        f"SELECT COLUMNS(*)::VARCHAR FROM stored WHERE rowid IN ({', '.join(map(str, last_rows))})"
+        "SELECT COLUMNS(*)::VARCHAR FROM stored "
+        f"WHERE rowid IN (SELECT unnest('{last_rows}'::BIGINT[])) ORDER BY rowid"
     )
     for *row, number in connection.execute(query).fetchall():
         file = int(number)

@@ -51,7 +51,7 @@ class Screen:
                 self._leave_out(name, reason)
             else:
                 usable.append(name)
-        overfull = source.overfull(usable)
+        overfull = source.overfull(usable, target)
         for name in overfull:
             self._leave_out(name, "it has too many categories to count")
         return [name for name in usable if name not in overfull]

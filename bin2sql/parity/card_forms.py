@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from bin2sql.counting.frames import FrameSource
-from bin2sql.engines import Engine
+from bin2sql.engines.engine import Engine
 from bin2sql.parity.running import Runner
 from bin2sql.parity.simulation import parse, to_duckdb
 from bin2sql.spec.feature import Feature

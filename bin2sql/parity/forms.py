@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from bin2sql.engines import Engine
+from bin2sql.engines.engine import Engine
 from bin2sql.errors import Bin2SqlError
 from bin2sql.parity.card_forms import CardForm, Totals, totals_alone, written_out
 from bin2sql.parity.coverage import as_probes

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from bin2sql.engines import Engine
 from bin2sql.engines.duck import DuckDB
+from bin2sql.engines.engine import Engine
 from bin2sql.parity.answers import input_at, python_answers
 from bin2sql.parity.inline import carrier, probe_source
 from bin2sql.parity.results import SHOWN, Mismatch

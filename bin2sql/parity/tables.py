@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from bin2sql.counting.columns import from_column, value_type
-from bin2sql.engines import Engine
+from bin2sql.engines.engine import Engine
 from bin2sql.engines.storage import to_array
 from bin2sql.engines.stored import StoredValues
 from bin2sql.errors import Bin2SqlError

@@ -9,17 +9,18 @@ from bin2sql.counting.counts import Counts
 from bin2sql.counting.grids import first_grid
 from bin2sql.counting.source import EXACT_VALUES, Request, Survey, key_columns
 from bin2sql.engines.duck import DuckDB
+from bin2sql.files.database import in_any_order
 from bin2sql.files.source import FileSource
 from bin2sql.files.table import FileTable
 from bin2sql.pushdown.fetched import numbers
 from bin2sql.pushdown.source import SqlSource, TooManyGroupsError
-from bin2sql.spec.inputs import Combination
+from bin2sql.spec.inputs import Combination, Input
 from bin2sql.spec.records import Target
 from bin2sql.spec.values import ORDERED
 from bin2sql.sql.counting import Measures
 
 _HEAD_ROWS = 400_000
-_HEAD_SHARE = 50  # and at most one row in this many
+_HEAD_SHARE = 25  # and at most one row in this many
 # A column that has this many rows for each value at first is likely to have few values in all.
 _REPEATS = 10
 
@@ -27,13 +28,14 @@ _REPEATS = 10
 class LongFileSource(FileSource, SqlSource):
     """Files are stored by column, so one column at a time reads no more and holds less.
 
-    An engine's source sizes up every column in a scan of its own. Here the first rows mostly make
+    An engine's source sizes up every column in a scan of its own. Here some early rows mostly make
     that needless. They decide only which queries run, and never what the counts are.
     """
 
     def __init__(self, table: FileTable) -> None:
         super().__init__(DuckDB(table.connection), table.names, together=1)
         self.table = table
+        self._counted_early: dict[tuple[Input, str, Target], Counts] = {}  # and by their name
 
     def _column(self, name: str) -> str:
         return f"f{self.names.place(name)}"
@@ -57,12 +59,22 @@ class LongFileSource(FileSource, SqlSource):
             added = replace(added, conditions=[c for c in added.conditions if c != present])
         return added, origin
 
-    def overfull(self, names: Sequence[str]) -> list[str]:
-        return super().overfull([name for name in names if self.type_of(name) == "text"])
+    def overfull(self, names: Sequence[str], target: Target) -> list[str]:
+        """Counting a column of few categories shows that they are few, in the same one scan."""
+        doubtful = []
+        for name in (name for name in names if self.type_of(name) == "text"):
+            counts = self._count_unprofiled(Request(name), target)
+            if counts is None:
+                doubtful.append(name)
+            else:
+                self._counted_early[name, name, target] = counts
+        return super().overfull(doubtful, target)
 
     def count(self, requests: Sequence[Request], target: Target) -> Iterator[Counts]:
         for request in requests:
-            counts = self._count_unprofiled(request, target)
+            counts = self._counted_early.pop((request.input, request.name, target), None)
+            if counts is None:
+                counts = self._count_unprofiled(request, target)
             yield next(super().count([request], target)) if counts is None else counts
 
     def _count_unprofiled(self, request: Request, target: Target) -> Counts | None:
@@ -72,10 +84,11 @@ class LongFileSource(FileSource, SqlSource):
             return None
         field, rows = self._field(source), self._counted_rows(key_columns([source]))
         size = min(_HEAD_ROWS, self.table.rows // _HEAD_SHARE + 1)
-        filled, distinct = self._figures(
-            "SELECT count(v), approx_count_distinct(v) "
-            f"FROM (SELECT {field.value} AS v FROM {rows} LIMIT {size})"
-        )
+        with in_any_order(self.table.connection):  # or LIMIT reads far more than it keeps
+            filled, distinct = self._figures(
+                "SELECT count(v), approx_count_distinct(v) "
+                f"FROM (SELECT {field.value} AS v FROM {rows} LIMIT {size})"
+            )
         if field.type in ORDERED and not request.exact and self._surely(distinct) > EXACT_VALUES:
             x, largest = field.position, sys.float_info.max
             low, high = self._figures(

@@ -19,7 +19,7 @@ from bin2sql.counting.source import (
     Survey,
     key_columns,
 )
-from bin2sql.engines import Engine
+from bin2sql.engines.engine import Engine
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import progress
 from bin2sql.naming import ColumnNames
@@ -132,7 +132,7 @@ class SqlSource(Source):
         ends = [float(numbers(extent[i])[0]) for i in (2, 3)] if field.type in NUMERIC else []
         return Survey(field.type, rows, rows - filled, (), *ends)
 
-    def overfull(self, names: Sequence[str]) -> list[str]:
+    def overfull(self, names: Sequence[str], target: Target) -> list[str]:
         self._profile(names)
         texts = [name for name in names if self.type_of(name) == "text"]
         return [name for name in texts if self._profiles[name].distinct > MAX_CATEGORIES]
@@ -224,7 +224,7 @@ class SqlSource(Source):
             kind: ValueType = "timestamp" if field.type == "date" else field.type
             keys += [field.bin_id(Intervals(kind, tuple(apart), side)) for side in get_args(Closed)]
         return Grouping(
-            keys, [field.value, field.position] if field.type in TEMPORAL else [field.value]
+            keys, [field.exact, field.position] if field.type in TEMPORAL else [field.exact]
         )
 
     def _grouped(

@@ -9,15 +9,16 @@ import pyarrow as pa
 
 from bin2sql.counting.columns import value_type
 from bin2sql.counting.declared import Declared
-from bin2sql.engines import Engine
 from bin2sql.engines.duck import DuckDB
+from bin2sql.engines.engine import Engine
 from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import notes
 from bin2sql.naming import ColumnNames
 from bin2sql.pushdown.source import SqlSource
 from bin2sql.spec.values import ValueType
 from bin2sql.sql.counting import Field, ranked_query
-from bin2sql.sql.names import cased, relation, reported_column
+from bin2sql.sql.names import cased, reported_column
+from bin2sql.sql.relations import relation
 from bin2sql.sql.row_choice import RowChoice
 
 # Hive 2 takes at most 32 keys in grouping sets, and each set widens every row of the result.

@@ -37,10 +37,15 @@ class Field:
         return f"{self.sql} IS NOT NULL" if self.type == "integer" else self._operand().present
 
     @property
+    def exact(self) -> str:
+        """The value in a form that is grouped and fetched exactly."""
+        return self._operand().key
+
+    @property
     def value(self) -> str:
-        """The value in a form that is grouped and fetched exactly, and NULL if it is missing."""
-        key = self._operand().key
-        return f"CASE WHEN {self.present} THEN {key} END" if self.type == "number" else key
+        """`exact`, with NULL for NaN."""
+        is_number = self.type == "number"
+        return f"CASE WHEN {self.present} THEN {self.exact} END" if is_number else self.exact
 
     @property
     def position(self) -> str:
@@ -159,7 +164,10 @@ def row_total(repeats: Field | None) -> str:
 
 @dataclass(frozen=True)
 class Grouping:
-    """One GROUP BY, with the least and the greatest of each of `ranged`."""
+    """One GROUP BY, with the least and the greatest of each of `ranged`.
+
+    Those are NULL where the first key is, which spares testing each row for NaN again.
+    """
 
     keys: Sequence[str]
     ranged: Sequence[str] = ()
@@ -183,7 +191,8 @@ def grouped_query(
         ranged = [f"v{i}_{j}" for j in range(len(grouping.ranged))]
         defined = zip((*grouping.keys, *grouping.ranged), keys + ranged, strict=True)
         inputs += [f"{sql} AS {name}" for sql, name in defined]
-        columns += [*keys, *(f"{end}({name})" for name in ranged for end in ("MIN", "MAX"))]
+        ends = [f"{end}({name})" for name in ranged for end in ("MIN", "MAX")]
+        columns += [*keys, *(f"CASE WHEN {keys[0]} IS NOT NULL THEN {end} END" for end in ends)]
         sets.append(keys)
     columns += added.totals
     by = ", ".join(sets[0])

@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Iterator, Sequence
-
-import sqlglot
-from sqlglot import TokenType, exp
-from sqlglot.tokenizer_core import Token
+from typing import TYPE_CHECKING
 
 from bin2sql.sql.dialect import Dialect
 
-# A bracket, any comments, and WITH. Most statements have none, and need not be tokenized.
+if TYPE_CHECKING:
+    from sqlglot.tokenizer_core import Token
+
+# A bracket, any comments, and WITH. Most statements have none, and need no sqlglot.
 _NESTED_WITH = re.compile(r"(?:\(|\*/|\n)\s*with\b", re.IGNORECASE)
 
 
 def hoisted(statement: str, dialect: Dialect) -> str:
     """The statement, with no WITH inside brackets if the dialect forbids that. Text is as typed."""
+    if not _NESTED_WITH.search(statement):
+        return statement
+    import sqlglot
+
     generator = sqlglot.Dialect.get_or_raise(dialect.name).generator_class
-    forbidden = exp.Subquery in generator.EXPRESSIONS_WITHOUT_NESTED_CTES
-    if not forbidden or not _NESTED_WITH.search(statement):
+    if sqlglot.exp.Subquery not in generator.EXPRESSIONS_WITHOUT_NESTED_CTES:
         return statement
     tokens = sqlglot.tokenize(statement, dialect=dialect.name)
     definitions, kept, position = [], [], 0
@@ -29,13 +32,17 @@ def hoisted(statement: str, dialect: Dialect) -> str:
         return statement
     rest = "".join(kept) + statement[position:]
     clause = "WITH " + ",\n".join(dict.fromkeys(definitions))
-    if tokens[0].token_type == TokenType.WITH:  # the statement's own, which may read the user's
+    if (
+        tokens[0].token_type == sqlglot.TokenType.WITH
+    ):  # the statement's own, which may read the user's
         return f"{clause},\n{rest[tokens[0].end + 1 :].lstrip()}"
     return f"{clause}\n{rest}"
 
 
-def _nested_clauses(tokens: Sequence[Token]) -> Iterator[tuple[Token, Token]]:
+def _nested_clauses(tokens: Sequence["Token"]) -> Iterator[tuple["Token", "Token"]]:
     """The keyword and the last bracket of each outermost WITH clause that follows a bracket."""
+    from sqlglot import TokenType
+
     kinds = [token.token_type for token in tokens]
     keyword, depth = None, 0
     for place in range(1, len(tokens) - 1):

@@ -5,7 +5,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from bin2sql.disk import PathLike, read_text
-from bin2sql.engines import Engine, open_engine
+from bin2sql.engines.engine import Engine
+from bin2sql.engines.opening import open_engine
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import progress
 from bin2sql.parity.card_forms import CARD

@@ -100,7 +100,7 @@ def open_source(
             require_same_rows("duckdb", getattr(data, "sql_query", str)())
             engine, data = stack.enter_context(lazy_table(data))
         if in_engine(data, engine):
-            from bin2sql.engines import open_engine
+            from bin2sql.engines.opening import open_engine
             from bin2sql.pushdown.tables import EngineSource
 
             asked = dict(given.pop("types", {}))

@@ -11,7 +11,7 @@ from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 
 import bin2sql
 from bin2sql import Bin2SqlError, Dbt
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 from bin2sql.spec.records import DataRecord
 from tests.dbt.projects import Project
 from tests.dbt.shop import FEATURES, ROWS, write_models

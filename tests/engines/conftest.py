@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 from tests.engines import servers, warehouses
 from tests.engines.hive_pipe import running_hive
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from bin2sql.engines import Engine
-from bin2sql.engines.storage import named_type
+from bin2sql.engines.engine import Engine
+from bin2sql.engines.type_names import named_type
 from bin2sql.sql.dialects import get_dialect
 
 OPENED = [

@@ -10,7 +10,7 @@ import sqlalchemy
 
 import bin2sql
 from bin2sql import Bin2SqlError, Dbt
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 from tests.dbt.projects import Project
 from tests.dbt.shop import FEATURES, ROWS, write_models
 from tests.engines import servers

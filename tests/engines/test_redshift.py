@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy
 
 import bin2sql
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 
 START = datetime(2024, 1, 1, 0, 0, 0, 1)
 ROWS = pa.table(

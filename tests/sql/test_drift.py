@@ -5,7 +5,7 @@ import pytest
 
 import bin2sql
 from bin2sql import Bin2SqlError, Feature, Spec
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 from tests.engines.warehouses import DuckDBWarehouse, SQLiteWarehouse
 from tests.sql.drifting import DriftSuite, spec
 

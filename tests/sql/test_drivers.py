@@ -10,8 +10,8 @@ import sqlglot
 
 import bin2sql
 from bin2sql import Bin2SqlError
-from bin2sql.engines import open_engine
 from bin2sql.engines.drivers import DriverEngine
+from bin2sql.engines.opening import open_engine
 from bin2sql.engines.storage import type_held_by
 from bin2sql.engines.vendors import DRIVERS
 from bin2sql.sql.dialects import DIALECTS

@@ -11,8 +11,8 @@ import duckdb
 import pytest
 
 from bin2sql import Bin2SqlError, check, fit
-from bin2sql.engines import open_engine
 from bin2sql.engines.engine import explained
+from bin2sql.engines.opening import open_engine
 from bin2sql.engines.storage import type_held_by
 from bin2sql.masking import secrets_in
 
@@ -116,7 +116,7 @@ def test_ctrl_c_stops_a_query(engine):
 def interrupted(engine, sql):
     script = f"""
 import signal
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     with open_engine({engine!r}) as engine:

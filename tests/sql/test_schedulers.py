@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from bin2sql import Bin2SqlError, Feature, check, generate
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 from bin2sql.sql.dialects import DIALECTS
 from tests.engines.warehouses import DuckDBWarehouse, SQLiteWarehouse
 from tests.sql.scheduled import CARD, ROWS, SPEC, by_dolphin, by_jinja, wrong_rows

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from bin2sql import Bin2SqlError, Feature, generate
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 from bin2sql.sql.dialects import DIALECTS
 from tests.engines.warehouses import DuckDBWarehouse, SQLiteWarehouse
 from tests.spec.cards import CARD_VALUES, with_card

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy
 
 from bin2sql import Bin2SqlError, fit
-from bin2sql.engines import open_engine
+from bin2sql.engines.opening import open_engine
 
 HOST = "127.0.0.1:1"  # never reached: the pool below fails first
 
