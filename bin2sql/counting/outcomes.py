@@ -59,7 +59,8 @@ class Outcomes:
 
         # bincount stalls when it adds to one slot after another
         if width * size <= _FEW_SLOTS and self.repeats is None:
-            rows = np.array([np.count_nonzero(slots == i) for i in range(width * size)])
+            narrow = slots.astype(np.uint8)
+            rows = np.array([np.count_nonzero(narrow == i) for i in range(width * size)])
         else:
             rows = total(self.repeats)
         tally = Tally(

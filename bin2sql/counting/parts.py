@@ -8,7 +8,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 _PART_ROWS = 1 << 17
-_ROWS_FOR_A_TOTAL = 4
+_ROWS_FOR_A_TOTAL = 12
 _LIGHT_PARTS = 32  # fewer are done before threads would have paid for their start
 _MOST_THREADS = 8  # numpy lets go of Python's lock only within each call, so more gain nothing
 

@@ -1,8 +1,8 @@
 """The merge search: join the cheapest pair of neighbours, again and again."""
 
-import heapq
 import math
 from collections.abc import Callable, Sequence
+from heapq import heappop, heappush
 from operator import add
 
 import numpy as np
@@ -13,6 +13,7 @@ from bin2sql.spec.transform import Array
 Cost = Callable[[Sequence[float], Sequence[float]], float | None]
 
 _SCALE = 1e10  # costs that agree to ten decimals tie
+_NONE = -1  # the key of no pair, or of one that may not join
 
 
 def merge(
@@ -32,30 +33,35 @@ def merge(
     size = count = len(bins)
     before, after = list(range(-1, size)), list(range(1, size + 2))
     # A pair's key is one integer, its cost and then its right bin, because those compare fastest.
-    keys = [-1] * (size + 1)
+    keys = [
+        _NONE if amount is None else int(amount * _SCALE + 0.5) * size + right
+        for right, amount in enumerate([None, *map(cost, bins, bins[1:]), None])
+    ]
+    # The first pairs are sorted once, so that the heap of later ones stays small.
+    first_pairs = sorted((key for key in keys if key != _NONE), reverse=True)
     heap: list[int] = []
 
     def price(left: int, right: int) -> None:
         amount = cost(bins[left], bins[right])
         if amount is None:
-            keys[right] = -1
+            keys[right] = _NONE
         else:
             keys[right] = key = int(amount * _SCALE + 0.5) * size + right
-            heapq.heappush(heap, key)
+            heappush(heap, key)
 
-    for right in range(1, size):
-        price(right - 1, right)
-    kept, ceiling = np.ones(size, dtype=bool), (limit * _SCALE + 1) * size
-    while heap and count > fewest:
-        key = heapq.heappop(heap)
+    kept, ceiling = [True] * size, (limit * _SCALE + 1) * size
+    while (heap or first_pairs) and count > fewest:
+        in_heap = heap and (not first_pairs or heap[0] < first_pairs[-1])
+        key = heappop(heap) if in_heap else first_pairs.pop()
         right = key % size
-        if keys[right] != key:
+        if keys[right] != key:  # one of its bins has grown since
             continue
         if key >= ceiling and count <= most:
             break
         left, following = before[right], after[right]
         bins[left] = tuple(map(add, bins[left], bins[right]))
-        after[left], before[following], keys[right], kept[right] = following, left, -1, False
+        after[left], before[following] = following, left
+        keys[right], kept[right] = _NONE, False
         count -= 1
         if left:
             price(before[left], left)

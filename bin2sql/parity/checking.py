@@ -13,11 +13,12 @@ from bin2sql.messages import progress
 from bin2sql.parity.card_forms import CardForm, every_score, on_given_scores
 from bin2sql.parity.card_probes import CARD_STORAGE, card_probes
 from bin2sql.parity.forms import FeatureForms
-from bin2sql.parity.probe_rows import probe_rows
+from bin2sql.parity.probe_rows import ProbeRows, probe_rows
 from bin2sql.parity.results import SHOWN, CheckResult, FeatureResult, Mismatch
 from bin2sql.parity.running import Runner
 from bin2sql.parity.together import Task, answers_to
 from bin2sql.spec.binning import Binning
+from bin2sql.spec.feature import Feature
 from bin2sql.spec.transform import Array
 
 _SAMPLE = 20_000
@@ -30,18 +31,27 @@ def try_probes(features: Sequence[FeatureForms], result: CheckResult) -> None:
     probes = [
         probe_rows(own.on_rows.feature, own.on_rows.dialect, own.constants) for own in features
     ]
-    tasks = [
-        Task(form, [rows for _, rows in sets])
-        for own, sets in zip(features, probes, strict=True)
-        for form in own.on_probes
-    ]
+    tasks = []
+    for own, sets in zip(features, probes, strict=True):
+        tasks += [Task(form, [rows for _, rows in sets]) for form in own.on_probes]
+        tasks += [Task(form, [_of_own_type(sets, form.feature).rows]) for form in own.on_own_type]
     with closing(answers_to(tasks)) as answers:
         for own, sets in zip(features, probes, strict=True):
             progress.info(f"Probing {own.name}")
             result.features[own.name] = FeatureResult()
             by_form = [next(answers) for _ in own.on_probes]
-            for (storage, rows), *given in zip(sets, *by_form, strict=True):
-                _judge_probes(own.on_probes, given, rows, storage, result)
+            more = [next(answers)[0] for _ in own.on_own_type]
+            for batch, *given in zip(sets, *by_form, strict=True):
+                forms = [*own.on_probes]
+                if batch is _of_own_type(sets, own.on_rows.feature):
+                    forms, given = [*forms, *own.on_own_type], [*given, *more]
+                _judge_probes(forms, given, batch.rows, batch.storage, result)
+
+
+def _of_own_type(sets: Sequence[ProbeRows], feature: Feature) -> ProbeRows:
+    """The probes that reach every bin."""
+    is_own = (own for own in sets if own.rows.schema.types == [ARROW_TYPES[feature.rule.type]])
+    return next(is_own, sets[0])
 
 
 def try_card_probes(forms: Sequence[CardForm], result: CheckResult) -> None:

@@ -29,6 +29,8 @@ from bin2sql.sql.tables import key_columns
 
 # Probing IN-lists takes categories² steps, so past this only the join that `select` uses is run.
 _LISTS_PROBED = 5_000
+# With more intervals than this, planning each output for each type of column takes seconds.
+_LONG_CASE = 100
 _SHARE_FOR_SQL = 0.8  # of a statement, which must hold probes too
 
 
@@ -40,6 +42,8 @@ class FeatureForms:
     on_probes: Sequence[Form]
     on_rows: Form
     constants: Sequence[Any] = ()  # more values to probe around
+    # More outputs with the same conditions, for the probes of the feature's own type alone.
+    on_own_type: Sequence[Form] = ()
 
 
 def generated_forms(
@@ -67,6 +71,10 @@ def generated_forms(
         outputs = feature.outputs(values or usual)
         if not outputs:  # it has no points
             continue
+        spared: Sequence[Output] = ()
+        is_long = isinstance(feature.input, str) and len(feature.cuts or ()) >= _LONG_CASE
+        if is_long and not (values or tables):
+            outputs, spared = outputs[:1], outputs[1:]
         forms = [form(feature, outputs, bins)]
         small = len(feature.listed) <= _LISTS_PROBED and not too_large(feature.rule, dialect)
         if forms[0].lookup.joins and small and tables is None:
@@ -74,7 +82,8 @@ def generated_forms(
         constants = _keys_in(tables[feature.name], feature.rule, engine) if tables else []
         # Every output has the same conditions, so ids are enough for the rows.
         on_rows = form(feature, feature.outputs(), bins)
-        every.append(FeatureForms(feature.name, forms, on_rows, constants))
+        on_own_type = [form(feature, [output], bins) for output in spared]
+        every.append(FeatureForms(feature.name, forms, on_rows, constants, on_own_type))
     return every
 
 

@@ -32,9 +32,8 @@ def hoisted(statement: str, dialect: Dialect) -> str:
         return statement
     rest = "".join(kept) + statement[position:]
     clause = "WITH " + ",\n".join(dict.fromkeys(definitions))
-    if (
-        tokens[0].token_type == sqlglot.TokenType.WITH
-    ):  # the statement's own, which may read the user's
+    # The statement's own clause comes last, as it may read the user's.
+    if tokens[0].token_type == sqlglot.TokenType.WITH:
         return f"{clause},\n{rest[tokens[0].end + 1 :].lstrip()}"
     return f"{clause}\n{rest}"
 

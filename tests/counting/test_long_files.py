@@ -9,6 +9,7 @@ import pytest
 import bin2sql
 from bin2sql import Bin2SqlError
 from bin2sql.counting.source import Request
+from bin2sql.engines.duck import DuckDB
 from bin2sql.spec.records import Target
 from bin2sql.workflow.sources import open_source
 
@@ -66,3 +67,15 @@ def test_too_many_categories_that_show_late(path):
     with pytest.raises(Bin2SqlError, match=r"'ids_only_later' has about .* over the limit"):
         bin2sql.fit(path, "y", ["ids_only_later"])
     assert "too many categories" in bin2sql.fit(path, folds=0).left_out["ids_only_later"]
+
+
+def test_a_few_categories_are_scanned_once(path, monkeypatch):
+    pq.write_table(TABLE.select(["y"]).append_column("shop", [MANY.round().astype(str)]), path)
+    queries, run = [], DuckDB._run
+    monkeypatch.setattr(DuckDB, "_run", lambda self, sql: queries.append(sql) or run(self, sql))
+    assert bin2sql.fit(path, "y", folds=0).features == (
+        bin2sql.fit(pq.read_table(path), "y", folds=0).features
+    )
+    # The count, and the rows that have no target. A look at a few rows is no scan.
+    scans = [sql for sql in queries if "f1" in sql and "count(v)" not in sql]
+    assert len(scans) == 2

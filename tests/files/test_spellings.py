@@ -1,8 +1,13 @@
 from datetime import date, datetime
+from itertools import product
 
+import duckdb
+import numpy as np
+import pyarrow as pa
 import pytest
 
-from bin2sql import Bin2SqlError
+from bin2sql import Bin2SqlError, fit
+from bin2sql.files.spellings import POINT
 
 pytestmark = pytest.mark.usefixtures("both_readers")
 
@@ -90,3 +95,20 @@ def test_months_that_may_be_labels(saved, columns, caplog, cell, date_format):
 )
 def test_padded_cells_beside_gaps(saved, columns, cell, value, gap):
     assert columns(saved(column(cell, gap)))["x"] == [value, None]
+
+
+def test_the_quick_cast_takes_only_what_python_takes_for_a_number():
+    signs = (product("-+.1e_ xnaif", repeat=length) for length in range(1, 5))
+    cells = pa.table({"cell": ["".join(cell) for some in signs for cell in some]})
+    query = f"SELECT cell, {POINT.quick.replace('§', 'cell')} AS quick"
+    read = duckdb.from_arrow(cells).query("cells", f"{query} FROM cells WHERE quick IS NOT NULL")
+    values = dict(read.fetchall())
+    assert {"1", "-.1", "1e-1", "-inf"} <= values.keys()
+    assert not any("_" in cell for cell in values)
+    np.testing.assert_array_equal(list(values.values()), list(map(float, values)))
+
+
+@pytest.mark.parametrize("number", ["2", "2.5"])
+def test_the_nan_that_c_prints_is_missing(saved, number):
+    spec = fit(saved(column(number, "-nan", "4", "nan")), None, {"x": {"cuts": [3]}})
+    assert spec.feature("x").counted.bin_rows == {0: 1, 1: 1, -3: 2}

@@ -99,7 +99,7 @@ def test_fit_loads_no_heavy_library(data):
     script = (
         "import sys; from bin2sql.cli.main import main\n"
         "main(['fit', 'data.csv', '--target', 'late'], standalone_mode=False)\n"
-        "print({'pandas', 'sklearn', 'scipy'} & set(sys.modules))"
+        "print({'pandas', 'sklearn', 'scipy', 'sqlglot'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
 

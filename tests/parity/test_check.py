@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from bin2sql import Bin2SqlError, Feature, check, generate
-from bin2sql.sql import conditions
+from bin2sql.sql import conditions, literals
 from bin2sql.sql.dialects import DIALECTS
 from tests.sql.specs import awkward_spec, spec_of
 
@@ -182,6 +182,22 @@ def test_a_lost_or_altered_output_is_caught(saved):
 def test_a_file_that_is_not_columns_is_an_error(saved, text):
     with pytest.raises(Bin2SqlError, match=r"cannot read|takes the output of"):
         saved(text)
+
+
+@pytest.mark.parametrize("kind, first", [("number", 0.5), ("integer", 2**60)])
+def test_each_label_of_a_long_case_is_tried(monkeypatch, kind, first):
+    spec = spec_of(Feature("x", kind, cuts=[first + step for step in range(120)]))
+    assert check(spec).ok
+    right = literals.result
+
+    def one_wrong(output, bin_id, dialect):
+        return right(output, bin_id + (output.name == "x_label" and bin_id == 77), dialect)
+
+    monkeypatch.setattr(literals, "result", one_wrong)
+    found = check(spec).mismatches
+    assert {(item.column, item.python) for item in found} == {
+        ("x_label", spec.feature("x").outputs("label")[0].by_id[77])
+    }
 
 
 def test_a_fault_in_rendering_would_be_caught(monkeypatch):
