@@ -3,8 +3,6 @@
 import json
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +11,7 @@ from urllib.parse import urlsplit
 import bin2sql
 from benchmarks import processes
 from benchmarks.tables import table
-from benchmarks.timing import faster, show
+from benchmarks.timing import faster, seconds_once, show
 
 TIMES_FASTER = 20
 FEATURES = ["normal", "skewed", "ties", "text"]  # from a distinct value in every row to a few
@@ -26,12 +24,6 @@ EDITS = {
         {"kind": "move", "items": ["code-000007"], "to": "new"},
     ),
 }
-
-
-def seconds(job: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
 
 
 class Page:
@@ -54,7 +46,7 @@ class Page:
     def median_seconds(self, feature: str, edit: dict[str, object]) -> float:
         taken = []
         for _ in range(9):
-            taken.append(seconds(lambda: self.ask("edit", feature=feature, edit=edit)))
+            taken.append(seconds_once(lambda: self.ask("edit", feature=feature, edit=edit)))
             self.ask("undo")
         return sorted(taken)[len(taken) // 2]
 
@@ -65,9 +57,9 @@ def main(folder: Path, rows: int) -> None:
     spec = bin2sql.fit(data, "y", FEATURES, folds=0)
     spec.save(folder / "bins.yml")
     # The recount is given its best case: a process that has started, and no folds.
-    whole = min(seconds(lambda: bin2sql.recount(spec, folds=0)) for _ in range(2))
+    whole = min(seconds_once(lambda: bin2sql.recount(spec, folds=0)) for _ in range(2))
     alone = {
-        name: seconds(lambda name=name: bin2sql.recount(spec.select(name), folds=0))
+        name: seconds_once(lambda name=name: bin2sql.recount(spec.select(name), folds=0))
         for name in ("normal", "text")
     }
     command = processes.bin2sql("edit --no-browser")

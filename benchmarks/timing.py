@@ -4,6 +4,12 @@ import time
 from collections.abc import Callable
 
 
+def seconds_once(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
 def race(
     ours: Callable[[], object], theirs: Callable[[], object], rounds: int = 5, budget: float = 10
 ) -> tuple[float, float]:
@@ -12,9 +18,7 @@ def race(
     for _ in range(rounds):
         for job, taken in zip((ours, theirs), times, strict=True):
             if sum(taken) < budget:
-                start = time.perf_counter()
-                job()
-                taken.append(time.perf_counter() - start)
+                taken.append(seconds_once(job))
     return min(times[0]), min(times[1])
 
 
@@ -41,9 +45,7 @@ def seconds(job: Callable[[], object]) -> float:
     """The better of two runs, or just one that takes a while."""
     times: list[float] = []
     while len(times) < 2 and sum(times) < 0.3:
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
+        times.append(seconds_once(job))
     return min(times)
 
 

@@ -12,6 +12,15 @@ from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.spec.transform import Array, Column, as_array
 from bin2sql.spec.values import TEMPORAL, ValueType
 
+ARROW_TYPES: dict[ValueType, pa.DataType] = {
+    "number": pa.float64(),
+    "integer": pa.int64(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+    "timestamptz": pa.timestamp("us", "UTC"),
+    "text": pa.string(),
+    "boolean": pa.bool_(),
+}
 _NUMPY_TYPES: dict[str, tuple[ValueType, str]] = {
     "f": ("number", "float64"),
     "i": ("integer", "int64"),

@@ -10,22 +10,13 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bin2sql.counting.columns import value_type, widely_read
+from bin2sql.counting.columns import ARROW_TYPES, value_type, widely_read
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.spec.expression import Expression, matching_name
 from bin2sql.spec.values import NUMERIC, TEMPORAL, ValueType, comparable
 from bin2sql.sql.tested import DUCKDB
 from bin2sql.sql.translation import expression_sql
 
-_STORAGE: dict[ValueType, pa.DataType] = {
-    "number": pa.float64(),
-    "integer": pa.int64(),
-    "date": pa.date32(),
-    "timestamp": pa.timestamp("us"),
-    "timestamptz": pa.timestamp("us", "UTC"),
-    "text": pa.string(),
-    "boolean": pa.bool_(),
-}
 _LOCKED_DOWN: dict[str, Any] = {
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
@@ -57,9 +48,9 @@ def evaluate(
         cause = str(error).splitlines()[0]
         raise Bin2SqlError(f"cannot compute {expression.text!r}: {cause}") from None
     kinds = zip(expression.columns.values(), table.schema.types, strict=True)
-    if expression.type == "date" and ("date", _STORAGE["timestamp"]) in kinds:
-        return values.cast(_STORAGE["timestamp"])  # a column of dates has come with times of day
-    return values.cast(_STORAGE[expression.type])
+    if expression.type == "date" and ("date", ARROW_TYPES["timestamp"]) in kinds:
+        return values.cast(ARROW_TYPES["timestamp"])  # a column of dates has come with times of day
+    return values.cast(ARROW_TYPES[expression.type])
 
 
 @cache
@@ -95,7 +86,7 @@ def _input(name: str, kind: ValueType, columns: Mapping[str, Any]) -> Any:
     values = widely_read(columns[spelling])
     found = value_type(spelling, values.type)
     if found is None or values.null_count == len(values):
-        return pa.nulls(len(values), _STORAGE[kind])
+        return pa.nulls(len(values), ARROW_TYPES[kind])
     if not comparable(found, kind):
         raise Bin2SqlError(
             f"column {spelling!r} holds {found} values, but the expression reads it as {kind} "
@@ -108,4 +99,4 @@ def _input(name: str, kind: ValueType, columns: Mapping[str, Any]) -> Any:
         return values.cast(pa.string()).cast(pa.float64())
     if pa.types.is_timestamp(values.type) and values.type.unit == "ns":
         values = pc.floor_temporal(values.cast(pa.timestamp("ns")), unit="microsecond")
-    return values.cast(_STORAGE[found]) if kind in TEMPORAL else values
+    return values.cast(ARROW_TYPES[found]) if kind in TEMPORAL else values

@@ -47,7 +47,8 @@ class Request:
     def of(cls, feature: Feature) -> "Request":
         """The request whose counts can be added up exactly into a feature's bins."""
         if isinstance(feature.rule, Intervals):
-            return cls(feature.name, (*feature.rule.cuts, *feature.listed), other=feature.input)
+            apart = (*feature.rule.cuts, *feature.listed)
+            return cls(feature.name, apart, other=feature.input, rough=True)
         return cls(feature.name, exact=True, other=feature.input)
 
     @property

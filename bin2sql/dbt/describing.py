@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bin2sql.dbt.naming import DbtFeature, Names
+from bin2sql.dbt.naming import DbtFeature, SpecNames
 from bin2sql.review.formatting import bins_text
 from bin2sql.review.tables import input_text
 from bin2sql.spec.scorecard import Scorecard
@@ -14,7 +14,7 @@ from bin2sql.templating import render_dbt
 _ACTIVE = re.compile(rf"[{{<&|*`~\\{UNSEEN_CHARACTERS}\ufffe\uffff]|\](?=\()|\b_|_\b")
 
 
-def docs(kind: str, names: Names, items: Sequence[DbtFeature], card: Scorecard | None) -> str:
+def docs(kind: str, names: SpecNames, items: Sequence[DbtFeature], card: Scorecard | None) -> str:
     """The YAML for the `macros` or for the `models`."""
     return render_dbt(
         f"{kind}.yml.jinja",

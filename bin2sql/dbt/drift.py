@@ -5,7 +5,7 @@ from functools import partial
 
 from bin2sql.dbt.jinja_text import by_dialect, quoted, refusal, slot, template
 from bin2sql.dbt.macros import through_macros
-from bin2sql.dbt.naming import DbtFeature, Names
+from bin2sql.dbt.naming import DbtFeature, SpecNames
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.records import MAX_PSI
@@ -19,7 +19,7 @@ _PERIOD, _COUNT = "bin2sql_period", "bin2sql_count"
 
 
 def drift_model(
-    spec: Binning, names: Names, items: Mapping[str, DbtFeature], dialects: Sequence[Dialect]
+    spec: Binning, names: SpecNames, items: Mapping[str, DbtFeature], dialects: Sequence[Dialect]
 ) -> str:
     """The query of `--emit drift`, through the generated macros and set by the project's vars."""
 
@@ -48,5 +48,5 @@ def drift_model(
     return render_dbt("drift.sql.jinja", names=names, statement=statement, refused=refused)
 
 
-def drift_test(names: Names) -> str:
+def drift_test(names: SpecNames) -> str:
     return render_dbt("drift_is_small.sql.jinja", names=names, max_psi=MAX_PSI, min_rows=MIN_ROWS)

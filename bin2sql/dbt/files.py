@@ -6,7 +6,7 @@ from bin2sql.dbt import describing
 from bin2sql.dbt.drift import drift_model, drift_test
 from bin2sql.dbt.macros import feature_macros, runtime_macros
 from bin2sql.dbt.models import bins_model, dimension_models
-from bin2sql.dbt.naming import Names, dbt_features
+from bin2sql.dbt.naming import SpecNames, dbt_features
 from bin2sql.dbt.parity import parity_tests
 from bin2sql.dbt.project import File, Project
 from bin2sql.dbt.scorecard import DbtCard, card_macros, card_tests
@@ -33,7 +33,7 @@ def files(
     """
     _require_generable(spec, dialects, values)
     dialects = sorted(dialects, key=lambda dialect: dialect.name)
-    names = Names(spec.name, project.name)
+    names = SpecNames(spec.name, project.name)
     items = dbt_features(spec, names, dialects, project.words)
     card = DbtCard.of(spec, names, items)
     kinds = [kind for kind in STORED_KINDS if card or kind is not POINTS]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from bin2sql.dbt.naming import Names
+from bin2sql.dbt.naming import SpecNames
 from bin2sql.sql.dialect import Dialect
 
 # Generated SQL holds no control character but the line break, so no user's text can pass for this.
@@ -57,7 +57,9 @@ def branches(by_condition: Mapping[str, str], otherwise: str | None = None) -> s
     return "\n".join([*lines, "{%- endif %}"])
 
 
-def by_dialect(names: Names, dialects: Sequence[Dialect], jinja: Callable[[Dialect], str]) -> str:
+def by_dialect(
+    names: SpecNames, dialects: Sequence[Dialect], jinja: Callable[[Dialect], str]
+) -> str:
     """The Jinja for the adapter in use. Dialects that agree share one copy."""
     sharing: dict[str, list[str]] = {}
     for dialect in dialects:

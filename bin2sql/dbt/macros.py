@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bin2sql.dbt.jinja_text import by_dialect, quoted, refusal, slot, template
-from bin2sql.dbt.naming import DbtFeature, Names
+from bin2sql.dbt.naming import DbtFeature, SpecNames
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.outputs import ID, ONE_HOT, POINTS, Output, OutputKind
@@ -18,13 +18,15 @@ from bin2sql.sql.dialects import DIALECTS
 from bin2sql.sql.inputs import part_values
 from bin2sql.sql.joins import Lookup, by_table, join_conditions, left_join
 from bin2sql.sql.names import quote
-from bin2sql.sql.tables import key_columns, shared_columns
+from bin2sql.sql.tables import lookup_columns, shared_columns
 from bin2sql.templating import render_dbt
 
 _COLUMN = slot("column")
 
 
-def runtime_macros(names: Names, dialects: Sequence[Dialect], kinds: Sequence[OutputKind]) -> str:
+def runtime_macros(
+    names: SpecNames, dialects: Sequence[Dialect], kinds: Sequence[OutputKind]
+) -> str:
     """The few macros that every feature's macro calls. No refit changes them."""
     return render_dbt(
         "runtime.sql.jinja",
@@ -154,7 +156,7 @@ def _joined_value(item: DbtFeature, dialect: Dialect) -> str:
 
 def _joins(item: DbtFeature, dialect: Dialect) -> str:
     feature, names = item.feature, item.names
-    stored = json.dumps([*shared_columns(feature), *key_columns(feature.rule)])
+    stored = json.dumps([*shared_columns(feature), *lookup_columns(feature.rule)])
     _, expressions = _inputs(feature, dialect)
     lines = [
         *(f"{{% set {name} %}}{sql}{{% endset -%}}" for name, sql in expressions.items()),

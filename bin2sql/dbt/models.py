@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from bin2sql.dbt.jinja_text import by_dialect, template
-from bin2sql.dbt.naming import DbtFeature, Names
+from bin2sql.dbt.naming import DbtFeature, SpecNames
 from bin2sql.spec.binning import Binning
 from bin2sql.sql import literals
 from bin2sql.sql.dialect import Dialect
@@ -27,7 +27,7 @@ def dimension_models(
     }
 
 
-def bins_model(spec: Binning, names: Names, dialects: Sequence[Dialect]) -> str:
+def bins_model(spec: Binning, names: SpecNames, dialects: Sequence[Dialect]) -> str:
     """One row for each bin of each feature. On an adapter that was not generated, it is refused."""
 
     def sql(dialect: Dialect) -> str:

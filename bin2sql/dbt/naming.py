@@ -30,7 +30,7 @@ _LONGEST_ALIAS = 47  # with "_listed_category" after it, that is all of PostgreS
 
 
 @dataclass(frozen=True)
-class Names:
+class SpecNames:
     """The names of a spec, if it has one, and of the project that it is written into."""
 
     spec: str | None
@@ -65,7 +65,7 @@ class DbtFeature:
     """A feature, with the names that it has in dbt."""
 
     feature: Feature
-    names: Names
+    names: SpecNames
     has_dimension: bool = False
 
     @cached_property
@@ -107,7 +107,7 @@ class DbtFeature:
 
 
 def dbt_features(
-    spec: Binning, names: Names, dialects: Sequence[Dialect], words_in_use: Collection[str]
+    spec: Binning, names: SpecNames, dialects: Sequence[Dialect], words_in_use: Collection[str]
 ) -> dict[str, DbtFeature]:
     """Each feature by its name. Intervals get no dimension model: a CASE beats a range join.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from bin2sql.dbt.naming import Names
+from bin2sql.dbt.naming import SpecNames
 from bin2sql.dbt.project import File, Project
 from bin2sql.disk import absolute_path, exists, portable_path, real_path
 from bin2sql.errors import Bin2SqlError
@@ -28,7 +28,7 @@ class Owner:
     @property
     def file(self) -> File:
         """The file whose second line names the spec."""
-        return File("macros", Names(self.name, None).shared("runtime.sql"))
+        return File("macros", SpecNames(self.name, None).shared("runtime.sql"))
 
     def line(self, project: Path) -> str:
         """A Jinja comment that names it."""
@@ -57,7 +57,7 @@ def owners(project: Project) -> dict[str | None, Owner]:
 
 
 def _owner(name: str | None, texts: Mapping[str, str], project: Path) -> Owner:
-    names = Names(name, None)
+    names = SpecNames(name, None)
     prefix = names.own("bin_")
     features = frozenset(stem.removeprefix(prefix) for stem in texts if stem.startswith(prefix))
     if not (line := _LINE.search(texts.get(names.shared("runtime"), ""))):
@@ -85,7 +85,7 @@ def _require_same(old: Owner, new: Owner) -> None:
         same = old.resembles(new)
     if not same:
         owner = portable_path(old.path, real_path(".")) if old.path else "another spec"
-        folder, name = Names(new.name, None).folder, "another" if new.name else "a"
+        folder, name = SpecNames(new.name, None).folder, "another" if new.name else "a"
         raise Bin2SqlError(
             f"this project holds the files of {owner}, which would be lost. Give this spec {name} "
             f"`name`. Or to replace the other, first delete its files in the {folder} folders."

@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from bin2sql.dbt.jinja_text import by_dialect, quoted, slot, template
 from bin2sql.dbt.macros import macro_case, why_not
-from bin2sql.dbt.naming import DbtFeature, Names
+from bin2sql.dbt.naming import DbtFeature, SpecNames
 from bin2sql.parity.answers import input_at, python_answers, shown
 from bin2sql.parity.inline import Carrier, answer_carrier, carrier, probe_source
 from bin2sql.parity.probe_rows import probe_rows
-from bin2sql.parity.query import CATEGORIES
+from bin2sql.parity.query import CATEGORIES, sql_differs
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.outputs import STORED_KINDS, OutputKind
 from bin2sql.sql import literals
@@ -48,7 +48,7 @@ class _Probed:
 
 
 def parity_tests(
-    names: Names, items: Mapping[str, DbtFeature], dialects: Sequence[Dialect]
+    names: SpecNames, items: Mapping[str, DbtFeature], dialects: Sequence[Dialect]
 ) -> dict[str, str]:
     """Each test's text, by its name."""
     probed = {(name, d.name): _probed(item, d) for name, item in items.items() for d in dialects}
@@ -95,9 +95,8 @@ def _query(features: Sequence[_Probed], dialect: Dialect) -> str:
     def as_text(sql: str) -> str:
         return template(dialect.cast(sql, dialect.types["text"]))
 
-    differs = ",\n".join(
-        f'"{kind.name}": {quoted(_differs(kind, dialect))}' for kind in STORED_KINDS
-    )
+    tests = {kind.name: sql_differs(kind.name, kind.sql_type, dialect) for kind in STORED_KINDS}
+    differs = ",\n".join(f'"{name}": {quoted(test)}' for name, test in tests.items())
     return render_dbt(
         "parity.sql.jinja",
         features=features,
@@ -109,12 +108,6 @@ def _query(features: Sequence[_Probed], dialect: Dialect) -> str:
         bin_id=f"{SOURCE}.{_ID}",
         source=SOURCE,
     )
-
-
-def _differs(kind: OutputKind, dialect: Dialect) -> str:
-    exact = dialect.text.exact if kind.sql_type == "text" else "{0}"
-    actual, expected = f"actual_{kind.name}", f"expected_{kind.name}"
-    return f"{actual} IS NULL OR {exact.format(actual)} <> {exact.format(expected)}"
 
 
 def _probed(item: DbtFeature, dialect: Dialect) -> _Probed:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from bin2sql.dbt.jinja_text import branches, by_dialect, quoted, refusal, slot, template
 from bin2sql.dbt.macros import through_macros
-from bin2sql.dbt.naming import DbtFeature, Names
+from bin2sql.dbt.naming import DbtFeature, SpecNames
 from bin2sql.dbt.parity import singular_test
 from bin2sql.errors import Bin2SqlError
 from bin2sql.parity.card_forms import totals_alone, written_out
@@ -35,11 +35,13 @@ class DbtCard:
     """A card that is not stale, with every total that it can give."""
 
     scoring: Scoring
-    names: Names
+    names: SpecNames
     items: Mapping[str, DbtFeature]
 
     @classmethod
-    def of(cls, spec: Binning, names: Names, items: Mapping[str, DbtFeature]) -> "DbtCard | None":
+    def of(
+        cls, spec: Binning, names: SpecNames, items: Mapping[str, DbtFeature]
+    ) -> "DbtCard | None":
         if not (card := spec.scorecard):
             return None
         return cls(scoring_of(spec.features.values(), card, usual_kinds(card)), names, items)

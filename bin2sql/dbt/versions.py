@@ -1,7 +1,7 @@
 """The version that an incremental model stores with its rows, and the test of it."""
 
 from bin2sql.dbt.jinja_text import quoted
-from bin2sql.dbt.naming import Names
+from bin2sql.dbt.naming import SpecNames
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, digest_of
 from bin2sql.spec.outputs import STORED_KINDS
@@ -10,7 +10,7 @@ from bin2sql.spec.scoring import band_cuts
 from bin2sql.templating import render_dbt
 
 
-def version_macros(spec: Binning, names: Names) -> str:
+def version_macros(spec: Binning, names: SpecNames) -> str:
     """A version changes when some row's output could, and not with notes, counts or the dialect."""
     by_feature = {name: _feature_version(feature) for name, feature in spec.features.items()}
     card = spec.scorecard and _card_version(spec.scorecard, list(spec.features))

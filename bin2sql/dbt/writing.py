@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from bin2sql.dbt.naming import Names
+from bin2sql.dbt.naming import SpecNames
 from bin2sql.dbt.ownership import Owner, own_folders, owners, require_free_names, without_owner
 from bin2sql.dbt.project import SETTINGS_FILE, File, Project, comment, marker
 from bin2sql.disk import replacing
@@ -29,7 +29,7 @@ def changes(
 
     wanted: dict[Path, str] = {}
     for file, body in files.items():
-        path = project.folders[file.kind][0] / Names(owner.name, None).folder / file.name
+        path = project.folders[file.kind][0] / SpecNames(owner.name, None).folder / file.name
         if path not in ours and os.path.lexists(path):
             raise Bin2SqlError(f"{path} was not written by bin2sql. Rename or remove it.")
         named = owner.line(project.path) if file == owner.file else ""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from bin2sql.counting.counts import Counts
-from bin2sql.counting.ranges import as_engine_counts
+from bin2sql.counting.ranges import RoughCounts, as_engine_counts
 from bin2sql.counting.source import EXACT_VALUES, Request, Source
 from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import repeated_step
@@ -117,8 +117,8 @@ class _ExactFirst:
         fresh = self._source.count(lacking, target) if lacking else iter(())
         for request, own in zip(requests, held, strict=True):
             counts, key = next(fresh) if own is None else own, _key(request)
-            if key in self._wanted and key in self._held and not request.rough:
-                self._held[key] = _bounded(counts, self._wanted[key])
+            if key in self._held and request == self._wanted.get(key):
+                self._held[key] = _bounded(counts, request)
             yield counts
 
     def _exact(self, request: Request, target: Target) -> Counts | None:
@@ -139,6 +139,8 @@ def _key(request: Request) -> Hashable:
 
 def _bounded(counts: Counts, request: Request) -> Counts:
     """Many numbers in ranges, so that no change takes longer for a table's being large."""
+    if isinstance(counts, RoughCounts):
+        return counts.without_rows()
     if request.exact or counts.greatest is not None or len(counts) <= EXACT_VALUES:
         return counts
     return as_engine_counts(counts, request)

@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from bin2sql.counting.columns import ARROW_TYPES
 from bin2sql.engines.engine import Engine, explained
 from bin2sql.engines.storage import (
-    ARROW_TYPES,
     UNUSABLE,
     decimal_type,
     to_array,

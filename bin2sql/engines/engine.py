@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bin2sql.counting.columns import cell_at, to_column
-from bin2sql.engines.storage import ARROW_TYPES, to_array, type_held_by
+from bin2sql.counting.columns import ARROW_TYPES, cell_at, to_column
+from bin2sql.engines.storage import to_array, type_held_by
 from bin2sql.engines.stored import TEXT_IDENTITY, StoredSql, StoredValues
 from bin2sql.errors import Bin2SqlError
 from bin2sql.masking import masked

@@ -6,10 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from bin2sql.counting.columns import ARROW_TYPES
 from bin2sql.disk import scratch_folder
 from bin2sql.engines.drivers import DriverEngine
 from bin2sql.engines.engine import Engine, explained, require
-from bin2sql.engines.storage import ARROW_TYPES, type_held_by
+from bin2sql.engines.storage import type_held_by
 from bin2sql.engines.type_names import named_type
 from bin2sql.engines.vendors import Driver
 from bin2sql.masking import secrets_in

@@ -9,9 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from bin2sql.counting.columns import ARROW_TYPES
 from bin2sql.engines.drivers import DriverEngine
 from bin2sql.engines.engine import explained
-from bin2sql.engines.storage import ARROW_TYPES, UNUSABLE, type_held_by
+from bin2sql.engines.storage import UNUSABLE, type_held_by
 from bin2sql.engines.stored import StoredSql, StoredValues, from_cells
 from bin2sql.engines.vendors import Driver
 from bin2sql.errors import Bin2SqlError

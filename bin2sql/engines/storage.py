@@ -10,15 +10,6 @@ from bin2sql.counting.columns import value_type
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.values import ValueType
 
-ARROW_TYPES: dict[ValueType, pa.DataType] = {
-    "number": pa.float64(),
-    "integer": pa.int64(),
-    "date": pa.date32(),
-    "timestamp": pa.timestamp("us"),
-    "timestamptz": pa.timestamp("us", "UTC"),
-    "text": pa.string(),
-    "boolean": pa.bool_(),
-}
 UNUSABLE = pa.binary()  # stands for any type that cannot be binned
 
 

@@ -6,7 +6,8 @@ import pyarrow as pa
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from bin2sql.engines.storage import ARROW_TYPES, UNUSABLE, decimal_type
+from bin2sql.counting.columns import ARROW_TYPES
+from bin2sql.engines.storage import UNUSABLE, decimal_type
 
 _SQL = exp.DataType.Type
 _WALL_TIMES = [_SQL.TIMESTAMP, _SQL.TIMESTAMPNTZ, _SQL.DATETIME, _SQL.DATETIME2, _SQL.DATETIME64]

@@ -6,7 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from bin2sql.engines.storage import ARROW_TYPES, decimal_type
+from bin2sql.counting.columns import ARROW_TYPES
+from bin2sql.engines.storage import decimal_type
 from bin2sql.sql.escaping import doubled
 
 Description = Sequence[Any]  # of one column: name, type code, two sizes, precision, scale, null_ok

@@ -25,7 +25,7 @@ TEXT = Spelling("text", "text", "true", "§")
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Verdict:
     """How one spelling fared on one whole column."""
 
     filled: int
@@ -52,7 +52,7 @@ class Inference:
         self._connection, self._staged, self._options = connection, staged, options
         self._wanted = wanted
         self._together = together  # try a spelling on all its columns in one query
-        self._trials: dict[tuple[int, Spelling], _Trial] = {}
+        self._trials: dict[tuple[int, Spelling], _Verdict] = {}
         self._disproved: set[tuple[int, Spelling]] = set()  # by the sample
         self._recurring: dict[int, float] = {}  # for each column with any values in the sample
         self._shortlists, self.marks = self._sample()
@@ -155,7 +155,7 @@ class Inference:
             marks |= found if len(found) == 1 else set()
         return candidates, marks
 
-    def _try(self, column: int, spelling: Spelling) -> _Trial:
+    def _try(self, column: int, spelling: Spelling) -> _Verdict:
         if (column, spelling) not in self._trials:
             others = self._shortlists.items() if self._together else ()
             likely = (i for i, some in others if spelling in some)
@@ -170,8 +170,8 @@ class Inference:
                 f"FROM (SELECT *, {verdict.replace('§', 'cell')} AS bad FROM ({cells})) "
                 "GROUP BY place"
             ).fetchall()
-            self._trials |= {(i, spelling): _Trial(0, 0, None) for i in columns}
-            self._trials |= {(place, spelling): _Trial(*rest) for place, *rest in rows}
+            self._trials |= {(i, spelling): _Verdict(0, 0, None) for i in columns}
+            self._trials |= {(place, spelling): _Verdict(*rest) for place, *rest in rows}
         return self._trials[column, spelling]
 
     def _value(self, aggregate: str) -> int:

@@ -166,10 +166,13 @@ def with_counts(feature: Feature, counts: Counts) -> Feature:
 
 def cuts_a_range(feature: Feature, counts: Counts) -> bool:
     """Whether a cut falls inside a cell, so that these counts cannot give exact statistics."""
-    if counts.greatest is None:
-        return False
-    tops = replace(counts.column, values=counts.greatest)
-    return bool((bin_ids(feature.rule, counts.column) != bin_ids(feature.rule, tops)).any())
+    return counts.greatest is not None and len(ranges_cut_by(feature, counts)) > 0
+
+
+def ranges_cut_by(feature: Feature, counts: Counts) -> Array:
+    """The positions of the cells whose ends are in different bins."""
+    tops = replace(counts.column, values=counts.highs)
+    return np.flatnonzero(bin_ids(feature.rule, counts.column) != bin_ids(feature.rule, tops))
 
 
 def fits_jointly(method: Method) -> bool:

@@ -129,7 +129,7 @@ def _event(classes: Sequence[Label], counted_for: Label | None, named: Label | N
 
 def _rows(feature: Feature) -> dict[int, float]:
     bins = feature.counted.bins if feature.counted else ()
-    return {item.id: item.rows if item.weight is None else item.weight for item in bins}
+    return {item.id: item.weighted_rows for item in bins}
 
 
 def _runs_against_rate(own: ExactPoints) -> bool:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from bin2sql.counting.columns import ARROW_TYPES
 from bin2sql.counting.frames import FrameSource
-from bin2sql.engines.storage import ARROW_TYPES
 from bin2sql.parity.probe_rows import in_reach, probe_rows
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bin2sql.counting.columns import ARROW_TYPES
 from bin2sql.counting.frames import FrameSource
-from bin2sql.engines.storage import ARROW_TYPES
 from bin2sql.messages import progress
 from bin2sql.parity.card_forms import CardForm, every_score, on_given_scores
 from bin2sql.parity.card_probes import CARD_STORAGE, card_probes

@@ -25,7 +25,7 @@ from bin2sql.sql.names import SOURCE, reported_column
 from bin2sql.sql.scoring import scored_columns
 from bin2sql.sql.stages import Stages
 from bin2sql.sql.statements import binner, case_binner, inline_columns
-from bin2sql.sql.tables import key_columns
+from bin2sql.sql.tables import lookup_columns
 
 # Probing IN-lists takes categories² steps, so past this only the join that `select` uses is run.
 _LISTS_PROBED = 5_000
@@ -136,6 +136,6 @@ def _keys_in(table: str, rule: Rule, engine: Engine) -> list[Any]:
     """A dimension table's own categories or bounds, which a stale one has and the spec lacks."""
     if isinstance(rule, Grid):
         return []  # every combination is probed
-    key = key_columns(rule)[0]
+    key = lookup_columns(rule)[0]
     keys = engine.query(f"SELECT {key} FROM {table} WHERE {key} IS NOT NULL")
     return as_probes(keys[0].to_pylist(), rule)

@@ -161,7 +161,10 @@ class _Part:
         carried = ["probe", *(f"expected_{place}" for place in places)]
         items = [f"{SOURCE}.{self.prefix}{name} AS {name}" for name in carried]
         items += [f"{sql} AS actual_{i}" for i, sql in zip(places, expressions, strict=True)]
-        differs = [_differs(i, own, dialect) for i, own in zip(places, self.outputs, strict=True)]
+        differs = [
+            sql_differs(i, own.sql_type, dialect, own.may_be_null)
+            for i, own in zip(places, self.outputs, strict=True)
+        ]
 
         def first_wrong(values: Sequence[str]) -> str:
             values = [dialect.cast(value, text) for value in values]
@@ -198,11 +201,12 @@ class _Part:
         return probe_source(dialect, carriers, list(zip(*cells, strict=True)))
 
 
-def _differs(place: int, output: _Expected, dialect: Dialect) -> str:
-    actual, expected = f"actual_{place}", f"expected_{place}"
-    exact = dialect.text.exact if output.sql_type == "text" else "{0}"
+def sql_differs(suffix: object, sql_type: str, dialect: Dialect, may_be_null: bool = False) -> str:
+    """A condition that the columns actual_`suffix` and expected_`suffix` are not just the same."""
+    actual, expected = f"actual_{suffix}", f"expected_{suffix}"
+    exact = dialect.text.exact if sql_type == "text" else "{0}"
     unequal = f"{exact.format(actual)} <> {exact.format(expected)}"
-    if output.may_be_null:
+    if may_be_null:
         one_null = f"{actual} IS NULL AND {expected} IS NOT NULL"
         return f"{one_null} OR {actual} IS NOT NULL AND ({expected} IS NULL OR {unequal})"
     return f"{actual} IS NULL OR {unequal}"

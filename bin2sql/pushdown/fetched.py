@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from bin2sql.counting.coding import coded, countable
-from bin2sql.counting.columns import to_column
+from bin2sql.counting.columns import ARROW_TYPES, to_column
 from bin2sql.counting.counts import Counts, Tally, narrowed
 from bin2sql.engines.engine import Engine
-from bin2sql.engines.storage import ARROW_TYPES
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.records import Target
 from bin2sql.spec.transform import Array, Column

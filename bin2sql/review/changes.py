@@ -130,11 +130,12 @@ def rule_changes(old: Feature, new: Feature) -> Iterator[Change]:
     yield from (Change(old.name, "cut", None, cut) for cut in new.cuts or () if cut not in before)
     # None stands for "in its interval", for a special code that only one side has.
     others = [f.rule.final_id(UNSEEN) if isinstance(f.rule, Groups) else None for f in (old, new)]
-    for value, was in old.listed.items():
-        if was != (now := new.listed.get(value, others[1])):
+    old_ids, new_ids = old.listed, new.listed
+    for value, was in old_ids.items():
+        if was != (now := new_ids.get(value, others[1])):
             yield Change(old.name, "category", was, now, value)
-    for value, now in new.listed.items():
-        if value not in old.listed and now != others[0]:
+    for value, now in new_ids.items():
+        if value not in old_ids and now != others[0]:
             yield Change(old.name, "category", others[0], now, value)
 
 

@@ -14,7 +14,7 @@ DEVELOPMENT, HOLDOUT, NEW = "development", "holdout", "new"
 
 
 @dataclass(frozen=True)
-class Scores:
+class ScoreTally:
     """Each score that some row has, in ascending order, with its rows by class."""
 
     values: Array
@@ -32,7 +32,7 @@ class Dataset:
     tallies: Mapping[str, Tally]  # by feature, in the order of its bins
     drift: Drift | None = None
     periods: Drift | None = None
-    scores: Scores | None = None
+    scores: ScoreTally | None = None
 
     @property
     def whole(self) -> Tally:

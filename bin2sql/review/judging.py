@@ -123,7 +123,7 @@ def _feature_results(run: _Run, baseline: Baseline, counts: PeriodCounts) -> Ite
 def _fitted_gini(counted: Statistics) -> float | None:
     if counted.target.kind != "binary":
         return None
-    cells = [(b.rows if b.weight is None else b.weight, b.events, b.rate) for b in counted.bins]
+    cells = [(b.weighted_rows, b.events, b.rate) for b in counted.bins]
     weights, events, rates = np.array(cells, dtype=np.float64).T
     classes = np.array([weights - events, events])
     return ranking.gini(Tally(classes), rates)
@@ -186,7 +186,7 @@ def _periods(spec: Binning, counts: PeriodCounts) -> Iterator[Period]:
 def _fitted_rate(counted: Statistics) -> float | None:
     if counted.target.kind not in ("binary", "continuous"):
         return None
-    weights = [item.rows if item.weight is None else item.weight for item in counted.bins]
+    weights = [item.weighted_rows for item in counted.bins]
     totals = (
         (item.rate or 0.0) * weight if item.events is None else item.events
         for item, weight in zip(counted.bins, weights, strict=True)

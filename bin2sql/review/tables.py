@@ -104,7 +104,7 @@ def with_totals(feature: Feature, records: Sequence[Record]) -> list[Record]:
 
 
 def bin_weights(statistics: Statistics) -> list[float]:
-    return [item.rows if item.weight is None else item.weight for item in statistics.bins]
+    return [item.weighted_rows for item in statistics.bins]
 
 
 def overall_rate(records: Sequence[Record]) -> float | None:

@@ -18,7 +18,7 @@ _LEAST_KEPT_SPREAD = 2  # points, so that some are left after rounding
 def weights_by_class(feature: Feature) -> Array:
     """The weight of non-events and of events in each bin."""
     bins = feature.require_counted("scorecard").bins
-    weights = np.array([item.rows if item.weight is None else item.weight for item in bins], float)
+    weights = np.array([item.weighted_rows for item in bins], float)
     events = np.array([item.events for item in bins], float)
     return np.array([np.maximum(weights - events, 0), events])
 

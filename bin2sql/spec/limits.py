@@ -92,7 +92,7 @@ def _doubt(feature: Feature, key: str, limits: Limits) -> str | None:
     if key == "min_events" and feature.counted.target.weight and limits[key] > 1:
         return "weighted events do not tell their rows"
     if key in ("min_share", "min_samples_leaf") and limits[key] < 1:
-        sizes = [_weight(item) if key == "min_share" else item.rows for item in regular]
+        sizes = [item.weighted_rows if key == "min_share" else item.rows for item in regular]
         if min(sizes) < limits[key] * sum(sizes) * (1 - _ROUNDING):
             return "the counts include rows that were merged in"
     return None
@@ -198,28 +198,26 @@ def under_floors(
     # merged in, so bins that took any are left out, and only a certain breach is found.
     regular = feature.require_counted("sizes").bins[: feature.size]
     unmerged = [item for item in regular if item.id not in feature.merge.values()]
-    least_weight = limits.get("min_share", 0) * sum(map(_weight, unmerged)) * (1 - _ROUNDING)
+    least_weight = (
+        limits.get("min_share", 0) * sum(item.weighted_rows for item in unmerged) * (1 - _ROUNDING)
+    )
     least_rows = limits.get("min_samples_leaf", 0)
     if least_rows < 1:
         least_rows *= sum(item.rows for item in unmerged)
     least_events = limits.get("min_events", 0)
     small = {
-        "min_share": [item.id for item in bins if _weight(item) < least_weight],
+        "min_share": [item.id for item in bins if item.weighted_rows < least_weight],
         "min_samples_leaf": [item.id for item in bins if item.rows < least_rows],
         "min_events": [item.id for item in bins if _lacks_a_class(item, least_events)],
     }
     return {key: ids for key, ids in small.items() if ids}
 
 
-def _weight(item: BinStatistics) -> float:
-    return item.rows if item.weight is None else item.weight
-
-
 def _lacks_a_class(item: BinStatistics, least: int) -> bool:
     """Whether a bin certainly has under `least` rows of events, or of non-events."""
     if item.events is None or not least:
         return False
-    rarer = min(item.events, _weight(item) - item.events)
+    rarer = min(item.events, item.weighted_rows - item.events)
     if item.weight is None:
         return rarer < least
     return rarer <= 0 or item.rows < 2 * least  # weighted events do not tell their rows

@@ -101,6 +101,11 @@ class BinStatistics:
     woe: float | None = None
     iv: float | None = None
 
+    @property
+    def weighted_rows(self) -> float:
+        """The weight, or the rows where there is no weight column."""
+        return self.rows if self.weight is None else self.weight
+
 
 # The spelled category, then its rows, its events (or target sum) and its weight, as far as known.
 CategoryCounts = tuple[Any, ...]

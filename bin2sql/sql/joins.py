@@ -14,7 +14,7 @@ from bin2sql.sql.dialect import Dialect
 from bin2sql.sql.inputs import axis_ids
 from bin2sql.sql.layout import case, filled, indent
 from bin2sql.sql.rows import select_rows
-from bin2sql.sql.tables import key_columns, shared_columns
+from bin2sql.sql.tables import lookup_columns, shared_columns
 
 _FEW_BINS = 50
 
@@ -68,7 +68,7 @@ def by_table(
     def clause(join: str) -> str:
         if not dialect.renames_clashes:
             return left_join(f"{table} AS {join}", joins[join])
-        names = [*shared_columns(feature), *key_columns(feature.rule)]
+        names = [*shared_columns(feature), *lookup_columns(feature.rule)]
         renamed = filled(f"{name} AS {_prefix(join, dialect)}{name}" for name in names)
         rows = f"SELECT\n{indent(renamed)}\nFROM {table}"
         return left_join(f"(\n{indent(rows)}\n) AS {join}", joins[join])
@@ -82,7 +82,7 @@ def join_conditions(
     """The conditions of each join, by its alias. The first that matches has the row's bin."""
     rule, cell = feature.rule, partial(_cell, dialect=dialect)
     if isinstance(rule, Grid):
-        keys = zip(key_columns(rule), axis_ids(feature, dialect, values), strict=True)
+        keys = zip(lookup_columns(rule), axis_ids(feature, dialect, values), strict=True)
         return {alias: [f"{cell(alias, key)} = {bin_id}" for key, bin_id in keys]}
     x, listed = operand(rule, dialect, values[0]), f"{alias}_listed"
     # Hive and BigQuery refuse an outer join with no equality, which `kind` provides.

@@ -43,7 +43,7 @@ def closing(tables: Mapping[str, str], dialect: Dialect) -> str:
     return "\n" + _statements(statements) if statements else ""
 
 
-def replacing(content: Dimension, table: str, dialect: Dialect, example: str) -> str:
+def replacement(content: Dimension, table: str, dialect: Dialect, example: str) -> str:
     """The statements that replace one feature's table, with a query for it in a comment."""
     loading, schema = dialect.loading, _schema_of(table)
     # A run clears what an interrupted one left, and never loads into columns of another type.

@@ -98,7 +98,7 @@ def table_script(spec: Binning, dialect: Dialect, tables: Mapping[str, str]) -> 
     for name, feature in spec.features.items():
         example = select(Plan.of([feature], "id"), dialect, f"your_table AS {SOURCE}", bins)
         scripts.append(
-            script.replacing(dimension(feature, dialect), tables[name], dialect, example)
+            script.replacement(dimension(feature, dialect), tables[name], dialect, example)
         )
     return "".join([script.opening(tables, dialect), *scripts, script.closing(tables, dialect)])
 
@@ -110,7 +110,7 @@ def bin_table_script(spec: Binning, dialect: Dialect, tables: Mapping[str, str])
         ids = quote(feature.outputs()[0].name, dialect)
         example = f"JOIN {tables[name]} AS bins ON bins.group_id = your_table.{ids}"
         table = bin_dimension(feature, dialect, bool(feature.points))
-        scripts.append(script.replacing(table, tables[name], dialect, example))
+        scripts.append(script.replacement(table, tables[name], dialect, example))
     return "".join([script.opening(tables, dialect), *scripts, script.closing(tables, dialect)])
 
 

@@ -53,7 +53,7 @@ def table_names(
     }
 
 
-def key_columns(rule: Rule) -> list[str]:
+def lookup_columns(rule: Rule) -> list[str]:
     """The columns by which a value finds its row."""
     if isinstance(rule, Grid):
         return [f"id_{axis}" for axis in range(1, len(rule.axes) + 1)]
@@ -84,7 +84,7 @@ def _bin_cells(feature: Feature, dialect: Dialect, with_points: bool) -> dict[in
 
 def dimension(feature: Feature, dialect: Dialect) -> Dimension:
     """The table in which a feature's values find their bins."""
-    rule, keys = feature.rule, key_columns(feature.rule)
+    rule, keys = feature.rule, lookup_columns(feature.rule)
     cells = _bin_cells(feature, dialect, bool(feature.points))
     types = {name: dialect.types[key] for name, key in shared_columns(feature).items()}
 

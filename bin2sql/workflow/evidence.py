@@ -16,7 +16,7 @@ from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.masking import masked
 from bin2sql.messages import notes, repeated_step
 from bin2sql.pushdown.tables import EngineSource
-from bin2sql.review.evidence import DEVELOPMENT, HOLDOUT, NEW, Dataset, Evidence, Scores
+from bin2sql.review.evidence import DEVELOPMENT, HOLDOUT, NEW, Dataset, Evidence, ScoreTally
 from bin2sql.review.judging import judge
 from bin2sql.review.strength import counted_tally
 from bin2sql.review.tables import observed_table
@@ -182,13 +182,13 @@ class _Inquiry:
                     dataset = replace(dataset, scores=self._scores(rows))
         evidence.datasets[dataset.name] = dataset
 
-    def _scores(self, rows: BinnedRows) -> Scores:
+    def _scores(self, rows: BinnedRows) -> ScoreTally:
         card = self.spec.require_scorecard()
         values, cells = points.scores_of(rows, self.spec)
         if not self.evidence.datasets:
             cuts = band_cuts(card) if card.bands else points.equal_bands(values, cells, _BANDS)
             self.evidence.cuts = tuple(cuts)
-        return Scores(values, Tally(cells.rows, cells.weights))
+        return ScoreTally(values, Tally(cells.rows, cells.weights))
 
 
 def _target_in(source: Source, fitted: Target) -> Target:

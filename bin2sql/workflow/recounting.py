@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bin2sql.counting.counts import Counts
+from bin2sql.counting.ranges import RoughCounts
 from bin2sql.counting.source import Request, Source
 from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.crosses import fit_cross
+from bin2sql.fitting.features import ranges_cut_by
 from bin2sql.fitting.method import Method
 from bin2sql.fitting.recipes import Recipe, make_recipes
 from bin2sql.fitting.refitting import last_method
@@ -28,14 +30,16 @@ def recount_features(
     done = {feature.name: feature.with_statistics(None) for feature in features}
     refitted = {f.name for f in features if validator.is_on and is_as_fitted(f, target)}
     requests = [_request(feature, feature.name in refitted) for feature in features]
-    for counts in count_each(source, requests, target):
-        feature = done[counts.name]
+    for given in count_each(source, requests, target):
+        feature, counts = done[given.name], given
+        if isinstance(given, RoughCounts) and len(cut := ranges_cut_by(feature, given)):
+            counts = given.opened(cut)
         note_unseen(feature, counts)
         done[feature.name] = with_exact_counts(feature, counts)
         if feature.name not in refitted:
             validator.measure(feature, counts, None)
         elif not feature.cross:
-            validator.measure(feature, counts, _recorded_method(feature, counts))
+            validator.measure(feature, counts, _recorded_method(feature, counts), given)
 
     crosses = {f.name: f for f in features if f.cross and f.name in refitted}
     recipes = make_recipes(dict.fromkeys(crosses), None, {}, crosses)

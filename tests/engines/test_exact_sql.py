@@ -11,7 +11,7 @@ import pytest
 from hypothesis import Phase, given, settings
 
 from bin2sql import Bin2SqlError, Feature, check, generate
-from bin2sql.engines.storage import ARROW_TYPES
+from bin2sql.counting.columns import ARROW_TYPES
 from bin2sql.spec.measures import psi_parts
 from bin2sql.spec.outputs import BIN_KINDS
 from bin2sql.sql import statements

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bin2sql import Bin2SqlError, Feature, Spec, generate
+from bin2sql.counting.columns import ARROW_TYPES
 from bin2sql.engines.opening import open_engine
-from bin2sql.engines.storage import ARROW_TYPES
 from bin2sql.spec.outputs import BIN_KINDS
 from bin2sql.sql import escaping
 from bin2sql.sql.dialects import DIALECTS
