@@ -3,11 +3,13 @@ BIN := .venv/bin
 UV := $(BIN)/uv --quiet
 EXAMPLE := example_dbt_project
 SLOW := tests/engines tests/browser tests/install tests/peers
+DBT_RUNS := $(addprefix tests/dbt/,test_projects.py test_compiling.py test_engine.py test_package.py)
+IN_PARALLEL := -q -n auto --dist loadfile --no-loadscope-reorder
 export DO_NOT_TRACK := 1
 # Without cached bytecode every process compiles its imports, which skews timings.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo example test lint test-engines test-install test-peers test-oldest bench clean
+.PHONY: demo example test lint test-dbt test-engines test-install test-peers test-oldest bench clean
 
 demo: .venv/demo.done  ## Fit the flights, score them, print Hive SQL, check parity, build in dbt
 	rm -rf build/demo && mkdir -p build/demo
@@ -23,8 +25,11 @@ demo: .venv/demo.done  ## Fit the flights, score them, print Hive SQL, check par
 example: .venv/demo.done  ## Regenerate the example's dbt files from its specs
 	cd $(EXAMPLE) && for spec in bins.yml lateness.yml; do ../$(BIN)/bin2sql generate --spec $$spec --dialect duckdb --emit dbt -o . || exit; done
 
-test: .venv/test.done  ## Everything that needs no server
-	$(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder $(addprefix --ignore=,$(SLOW))
+test: .venv/test.done  ## The quick tests, which need no server
+	$(BIN)/pytest $(IN_PARALLEL) $(addprefix --ignore=,$(SLOW) $(DBT_RUNS))
+
+test-dbt: .venv/test.done  ## The tests that run dbt many times, on DuckDB
+	$(BIN)/pytest $(IN_PARALLEL) $(DBT_RUNS)
 
 lint: .venv/test.done  ## Style, types and one-way imports
 	$(BIN)/ruff check .
@@ -43,7 +48,7 @@ test-peers: .venv-peers/done  ## Imported bins against their own libraries
 	.venv-peers/bin/pytest -q tests/peers
 
 test-oldest: .venv-oldest/done  ## The oldest versions that pyproject.toml allows
-	.venv-oldest/bin/pytest -q -n auto --dist loadfile --no-loadscope-reorder $(addprefix --ignore=,$(SLOW) tests/dbt tests/docs tests/sql)
+	.venv-oldest/bin/pytest $(IN_PARALLEL) $(addprefix --ignore=,$(SLOW) tests/dbt tests/docs tests/sql)
 
 bench: .venv/engines.done .venv-peers/done  ## Print the figures of docs/performance.md
 	$(BIN)/python -m benchmarks

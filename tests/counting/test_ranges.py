@@ -8,7 +8,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import bin2sql
-from bin2sql.counting import grids
+from bin2sql.counting import grids, sorting
 from bin2sql.counting.coding import are_surely_many
 from bin2sql.counting.frames import FrameSource
 from bin2sql.counting.source import Request
@@ -75,6 +75,22 @@ def test_a_sharp_edge_is_cut_to_the_row(method):
     edge = np.sort(x)[123_457]
     spec = bin2sql.fit({"x": x, "y": x >= edge}, "y", {"x": method}, folds=0)
     assert [b.rows for b in spec.feature("x").counted.bins] == [123_457, ROWS - 123_457, 0]
+
+
+@pytest.mark.parametrize("method", ["tree", "quantile", {"cuts": [0.123456, 2]}])
+def test_a_recount_is_exact_and_sorts_no_column(monkeypatch, method):
+    spec = bin2sql.fit(MANY, "y", {"skewed": method}, folds=2)
+    sorted_rows, sort = [0], sorting._sort
+    monkeypatch.setattr(sorting, "_sort", lambda keys: sorted_rows.append(len(keys)) or sort(keys))
+    assert bin2sql.recount(spec, MANY, folds=2).features == spec.features
+
+    other = MANY.slice(5000).to_pandas().assign(skewed=lambda rows: rows.skewed * 1.01)
+    feature = bin2sql.recount(spec, other, folds=2).feature("skewed")
+    ids = np.searchsorted(feature.cuts, other.skewed, "right")
+    bins = feature.counted.bins[: feature.size]
+    assert [b.rows for b in bins] == np.bincount(ids).tolist()
+    assert [b.events for b in bins] == np.bincount(ids, other.y).tolist()
+    assert max(sorted_rows) < ROWS / 20
 
 
 def test_the_best_of_a_comparison_is_what_its_method_fits():
