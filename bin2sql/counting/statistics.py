@@ -14,6 +14,7 @@ from bin2sql.spec.rules import MISSING, Intervals, Rule
 from bin2sql.spec.transform import Array, Column, as_values, bin_ids, bin_places
 from bin2sql.spec.values import spell
 
+_DIGITS = 12
 _BLOCK = 256
 _FEW_CELLS = 4096
 
@@ -74,9 +75,10 @@ def counted_bins(
     feature: Feature, raw: Tally, target: Target, shrunk: Array | None = None
 ) -> tuple[BinStatistics, ...]:
     """Each bin's statistics from its totals, and from its `shrunk` events or sum if it has any."""
+    raw, shrunk = raw.map(_rounded), None if shrunk is None else _rounded(shrunk)
     fields: dict[str, Array] = {"rows": raw.rows.sum(axis=0)}
     if target.weight:
-        fields["weight"] = raw.weights.sum(axis=0)
+        fields["weight"] = _rounded(raw.weights.sum(axis=0))
     if target.kind == "multiclass":
         fields["classes"] = raw.weights.T
     elif target.kind != "none":
@@ -121,6 +123,15 @@ def rates_of(raw: Tally, totals: Array) -> dict[str, Array]:
     return {"rate": rate, "woe": woe, "iv": iv}
 
 
+def _rounded(totals: Array) -> Array:
+    """Sums of fractions without their last digits, which depend on the order of the rows."""
+    if totals.dtype.kind != "f":
+        return totals
+    values = totals.ravel().tolist()
+    short = [value if value.is_integer() else float(f"{value:.{_DIGITS}g}") for value in values]
+    return np.reshape(short, totals.shape)
+
+
 def _plain(array: Array) -> list[Any]:
     values: list[Any] = array.tolist()
     return [tuple(line) for line in values] if array.ndim == 2 else values
@@ -136,4 +147,4 @@ def _categories(counts: Counts) -> tuple[CategoryCounts, ...]:
         if target.weight:
             columns.append(weight)
     names = map(spell, as_values(counts.type, counts.values))
-    return tuple(zip(names, *(column.tolist() for column in columns), strict=True))
+    return tuple(zip(names, *(_rounded(column).tolist() for column in columns), strict=True))

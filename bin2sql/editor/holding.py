@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from bin2sql.counting.counts import Counts
@@ -114,11 +115,13 @@ class _ExactFirst:
     def count(self, requests: Sequence[Request], target: Target) -> Iterator[Counts]:
         held = [self._exact(request, target) for request in requests]
         lacking = [request for request, own in zip(requests, held, strict=True) if own is None]
-        fresh = self._source.count(lacking, target) if lacking else iter(())
+        by_value = [replace(request, rough=False) for request in lacking]
+        fresh = self._source.count(by_value, target) if lacking else iter(())
         for request, own in zip(requests, held, strict=True):
             counts, key = next(fresh) if own is None else own, _key(request)
-            if key in self._held and request == self._wanted.get(key):
-                self._held[key] = _bounded(counts, request)
+            wanted = self._wanted.get(key)
+            if wanted and key in self._held and (counts.greatest is None or request == wanted):
+                self._held[key] = _bounded(counts, wanted)
             yield counts
 
     def _exact(self, request: Request, target: Target) -> Counts | None:

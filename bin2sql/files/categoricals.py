@@ -1,24 +1,17 @@
 """The Categorical columns of Parquet files that pandas wrote, which DuckDB reads as plain ones."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from bin2sql.counting.declared import Declared, declared_by
-from bin2sql.files.database import path_text
 
 
-def pandas_categoricals(
-    connection: duckdb.DuckDBPyConnection, paths: Sequence[Path]
-) -> dict[str, Declared]:
+def pandas_categoricals(paths: Sequence[Path]) -> dict[str, Declared]:
     """What the first file declares. An order is kept only if every file has the same."""
-    records = connection.execute(
-        f"SELECT value FROM parquet_kv_metadata({path_text(paths[0])}) WHERE key = 'pandas'"
-    ).fetchall()
-    columns = json.loads(records[0][0]).get("columns", ()) if records else ()
+    columns = (pq.read_schema(paths[0]).pandas_metadata or {}).get("columns", ())
     found = {}
     for column in columns:
         if column.get("pandas_type") == "categorical" and (name := column.get("field_name")):
@@ -29,8 +22,6 @@ def pandas_categoricals(
 
 
 def _order(path: Path, name: str) -> Declared:
-    import pyarrow.parquet as pq
-
     with pq.ParquetFile(path) as file:
         if name not in file.schema_arrow.names or not file.metadata.num_rows:
             return Declared()

@@ -10,7 +10,6 @@ from bin2sql.counting.counts import Counts
 from bin2sql.counting.declared import Declared
 from bin2sql.counting.frames import ColumnSource
 from bin2sql.counting.source import BATCH_ROWS, Key, Request, Source, key_columns
-from bin2sql.files.categoricals import pandas_categoricals
 from bin2sql.files.table import FileTable
 from bin2sql.spec.records import Target
 from bin2sql.spec.transform import Array, Column
@@ -41,8 +40,11 @@ class FileSource(Source):
 
     @cached_property
     def _categoricals(self) -> dict[str, Declared]:
-        paths = self.table.staged.parquet
-        return pandas_categoricals(self.table.connection, paths) if paths else {}
+        if not self.table.staged.parquet:
+            return {}
+        from bin2sql.files.categoricals import pandas_categoricals
+
+        return pandas_categoricals(self.table.staged.parquet)
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:
         for batch in self.table.batches(self._select(names), BATCH_ROWS):

@@ -85,7 +85,7 @@ PADDED_INTEGER = _cast("padded integer", "integer", rf"[-+]?\d+{_ZEROS}", "BIGIN
 CODE = Spelling("code", "text", _matches(r"[-+]?\d+"), "§")
 POINT = _hastened(
     _number("point", r"\d+\.?\d*|\.\d+", "§", "--decimal .", "comma"),
-    "§ >= '-' AND § < ':' AND NOT contains(§, '_')",  # and so not +-1.5, nan or 1_0.5
+    "§ >= '-' AND contains(§, '.') AND NOT contains(§, '_')",  # and so not +-1.5 or 1_0.5
     "DOUBLE",
 )
 COMMA = _number(

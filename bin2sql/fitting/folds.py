@@ -99,7 +99,7 @@ def _deal_rows(
         length = total // _BLOCKS + 1
         sizes = np.diff(np.minimum(np.arange(_BLOCKS + 1) * length, total))
         return _from_blocks(rows, random.multinomial(sizes, chances).T, length)
-    if total > EXACT_VALUES:  # drawing is several times as quick as shuffling
+    if by_rank and total > EXACT_VALUES:  # drawing is several times as quick as shuffling
         return _from_hands(rows, random.integers(folds, size=total, dtype=np.uint8), folds)
     hands = np.tile(np.arange(folds, dtype=np.uint8), total // folds + 1)[:total]
     random.shuffle(hands)

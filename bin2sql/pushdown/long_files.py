@@ -61,9 +61,10 @@ class LongFileSource(FileSource, SqlSource):
 
     def overfull(self, names: Sequence[str], target: Target) -> list[str]:
         """Counting a column of few categories shows that they are few, in the same one scan."""
+        sees_every_row = not self._measures(target)[0].conditions
         doubtful = []
         for name in (name for name in names if self.type_of(name) == "text"):
-            counts = self._count_unprofiled(Request(name), target)
+            counts = self._count_unprofiled(Request(name), target) if sees_every_row else None
             if counts is None:
                 doubtful.append(name)
             else:

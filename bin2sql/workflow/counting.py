@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bin2sql.counting.counts import Counts
+from bin2sql.counting.ranges import RoughCounts
 from bin2sql.counting.source import Request, Source
 from bin2sql.counting.statistics import with_all_rows
 from bin2sql.errors import Bin2SqlError
-from bin2sql.fitting.features import cuts_a_range, with_counts
+from bin2sql.fitting.features import cuts_a_range, ranges_cut_by, with_counts
 from bin2sql.fitting.screening import Screen, note_near_duplicates, note_unseen
 from bin2sql.messages import progress
 from bin2sql.spec.baseline import Unmerged
@@ -42,6 +43,13 @@ def _require_rows(counts: Counts) -> None:
         )
 
 
+def opened_at_cuts(feature: Feature, counts: Counts) -> Counts:
+    """The counts, with every value of any range that the feature cuts, if its rows are at hand."""
+    if isinstance(counts, RoughCounts) and len(cut := ranges_cut_by(feature, counts)):
+        return counts.opened(cut)
+    return counts
+
+
 def with_exact_counts(feature: Feature, counts: Counts) -> Feature:
     """The feature with its statistics, if these counts give them exactly."""
     return feature if cuts_a_range(feature, counts) else with_counts(feature, counts)
@@ -52,8 +60,9 @@ def count_the_rest(source: Source, features: Sequence[Feature], target: Target) 
     done = {feature.name: feature for feature in features}
     requests = [Request.of(feature) for feature in features if feature.statistics is None]
     for counts in count_each(source, requests, target):
-        note_unseen(done[counts.name], counts)
-        done[counts.name] = with_counts(done[counts.name], counts)
+        feature = done[counts.name]
+        note_unseen(feature, counts)
+        done[feature.name] = with_counts(feature, opened_at_cuts(feature, counts))
     return count_all_rows(source, list(done.values()), target)
 
 

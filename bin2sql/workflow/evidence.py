@@ -28,6 +28,7 @@ from bin2sql.spec.records import DataRecord, Target
 from bin2sql.spec.scoring import band_cuts
 from bin2sql.sql.row_choice import RowChoice
 from bin2sql.workflow.correlating import correlate, features_to_correlate
+from bin2sql.workflow.counting import opened_at_cuts
 from bin2sql.workflow.monitoring import count_periods, known_target
 from bin2sql.workflow.recorded import Options, open_recorded
 from bin2sql.workflow.scoring import binned_rows
@@ -154,7 +155,10 @@ class _Inquiry:
         target = _target_in(source, self.spec.target)
         features = list(self.spec.features.values())
         counts = source.count(list(map(Request.of, features)), target)
-        tallies = {f.name: tally_bins(f.rule, own) for f, own in zip(features, counts, strict=True)}
+        tallies = {
+            f.name: tally_bins(f.rule, opened_at_cuts(f, own))
+            for f, own in zip(features, counts, strict=True)
+        }
         without_target = source.survey(target.name).nulls if target.name else 0
         dataset = Dataset(name, origin, target, without_target, tallies)
         if not dataset.rows:

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bin2sql.counting.counts import Counts
-from bin2sql.counting.ranges import RoughCounts
 from bin2sql.counting.source import Request, Source
 from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.crosses import fit_cross
-from bin2sql.fitting.features import ranges_cut_by
 from bin2sql.fitting.method import Method
 from bin2sql.fitting.recipes import Recipe, make_recipes
 from bin2sql.fitting.refitting import last_method
@@ -16,7 +14,7 @@ from bin2sql.fitting.screening import note_unseen
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import SAW_HOLDOUT, Feature
 from bin2sql.spec.records import DataRecord, Target
-from bin2sql.workflow.counting import count_each, count_the_rest, with_exact_counts
+from bin2sql.workflow.counting import count_each, count_the_rest, opened_at_cuts, with_exact_counts
 from bin2sql.workflow.crosses import count_crosses
 from bin2sql.workflow.remarks import with_remarks
 from bin2sql.workflow.validating import Validator
@@ -31,9 +29,8 @@ def recount_features(
     refitted = {f.name for f in features if validator.is_on and is_as_fitted(f, target)}
     requests = [_request(feature, feature.name in refitted) for feature in features]
     for given in count_each(source, requests, target):
-        feature, counts = done[given.name], given
-        if isinstance(given, RoughCounts) and len(cut := ranges_cut_by(feature, given)):
-            counts = given.opened(cut)
+        feature = done[given.name]
+        counts = opened_at_cuts(feature, given)
         note_unseen(feature, counts)
         done[feature.name] = with_exact_counts(feature, counts)
         if feature.name not in refitted:

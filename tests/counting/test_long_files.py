@@ -70,12 +70,18 @@ def test_too_many_categories_that_show_late(path):
 
 
 def test_a_few_categories_are_scanned_once(path, monkeypatch):
-    pq.write_table(TABLE.select(["y"]).append_column("shop", [MANY.round().astype(str)]), path)
+    pq.write_table(pa.table({"y": LATE.astype(int), "shop": MANY.round().astype(str)}), path)
     queries, run = [], DuckDB._run
     monkeypatch.setattr(DuckDB, "_run", lambda self, sql: queries.append(sql) or run(self, sql))
     assert bin2sql.fit(path, "y", folds=0).features == (
         bin2sql.fit(pq.read_table(path), "y", folds=0).features
     )
-    # The count, and the rows that have no target. A look at a few rows is no scan.
+    # A look at a few rows is no scan.
     scans = [sql for sql in queries if "f1" in sql and "count(v)" not in sql]
-    assert len(scans) == 2
+    assert len(scans) == 1
+
+
+def test_categories_in_rows_with_no_target_count_toward_the_limit(path):
+    y = pa.array(np.arange(ROWS) % 2, mask=LATE)
+    pq.write_table(TABLE.select(["few", "ids_only_later"]).append_column("y", y), path)
+    assert "too many categories" in bin2sql.fit(path, "y", folds=0).left_out["ids_only_later"]

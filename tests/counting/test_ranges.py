@@ -93,6 +93,14 @@ def test_a_recount_is_exact_and_sorts_no_column(monkeypatch, method):
     assert max(sorted_rows) < ROWS / 20
 
 
+@pytest.mark.parametrize("method", ["tree", {"method": "tree", "step": 0.1}])
+def test_weights_add_up_alike_in_any_order(method):
+    rows = MANY.append_column("w", [np.random.default_rng(0).random(ROWS)])
+    spec = bin2sql.fit(rows, "y", {"skewed": method}, weight="w", folds=0)
+    backwards = rows.take(np.arange(ROWS)[::-1])
+    assert bin2sql.recount(spec, backwards, folds=0).features == spec.features
+
+
 def test_the_best_of_a_comparison_is_what_its_method_fits():
     best = bin2sql.compare(MANY, "y", ["skewed"], ["zeta", "optimal"], folds=2).best
     fitted = bin2sql.fit(MANY, "y", {"skewed": "optimal"}, folds=2)

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pytest
 
 import bin2sql
@@ -63,6 +64,16 @@ def test_an_engines_ranges_are_counted_again_for_the_new_cuts():
         [(under,)] = connection.sql("SELECT count(*) FROM t WHERE x < -0.99999").fetchall()
         assert bin2sql.load().table("typed").rows[0] == under
         assert_as_recounted(engine=connection)
+
+
+def test_ranges_in_memory_are_counted_again_too():
+    x = np.sin(np.arange(130_000))
+    rows = {"x": x, "y": np.random.default_rng(0).random(len(x)) < 0.2 + x / 10}
+    bin2sql.fit(rows, "y", ["x"], method="quantile", folds=0).save()
+    with editing(rows) as page:
+        assert page.edit("x", "refit", method="optimal", settings={"step": "0.07"})["approximate"]
+        page.do("save")
+        assert page.view("x")["approximate"] is None
 
 
 @pytest.fixture

@@ -98,14 +98,19 @@ def test_padded_cells_beside_gaps(saved, columns, cell, value, gap):
 
 
 def test_the_quick_cast_takes_only_what_python_takes_for_a_number():
-    signs = (product("-+.1e_ xnaif", repeat=length) for length in range(1, 5))
+    signs = (product("-+.1e_ x(nf", repeat=length) for length in range(1, 5))
     cells = pa.table({"cell": ["".join(cell) for some in signs for cell in some]})
     query = f"SELECT cell, {POINT.quick.replace('§', 'cell')} AS quick"
     read = duckdb.from_arrow(cells).query("cells", f"{query} FROM cells WHERE quick IS NOT NULL")
     values = dict(read.fetchall())
-    assert {"1", "-.1", "1e-1", "-inf"} <= values.keys()
+    assert {"1.", "-.1", ".1e1"} <= values.keys()
     assert not any("_" in cell for cell in values)
     np.testing.assert_array_equal(list(values.values()), list(map(float, values)))
+
+
+def test_codes_that_a_tab_guards_from_excel_stay_text(saved, columns):
+    codes = ["110101199003071234\t", "110101199003071235\t"]
+    assert columns(saved("x,y\n" + "".join(f"{code},1\n" for code in codes)))["x"] == codes
 
 
 @pytest.mark.parametrize("number", ["2", "2.5"])
