@@ -27,12 +27,11 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """For `--dist loadgroup`, two runs of about equal length, each with servers of its own."""
-    second = ("dbt", "drift", "duckdb_1", "googlesql", "hive_url", "scorecard", "table", "tsql")
+    """For `--dist loadgroup`, two runs of about equal length, so that no JVM starts twice."""
     for item in items:
-        name = item.path.name.removeprefix("test_")
-        in_second = item.path.parent.name == "browser" or name.startswith(second)
-        item.add_marker(pytest.mark.xdist_group("second" if in_second else "first"))
+        names = " ".join([item.nodeid, *getattr(item, "fixturenames", ())]).lower()
+        in_first = "hive" in names or "trino" in names
+        item.add_marker(pytest.mark.xdist_group("first" if in_first else "second"))
 
 
 @pytest.fixture(scope="session")

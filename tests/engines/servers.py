@@ -75,10 +75,10 @@ def listens(port):
 def _answers(url, sql="SELECT 1"):
     try:
         with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
-            connection.exec_driver_sql(sql).close()
+            result = connection.exec_driver_sql(sql)
+            return not result.returns_rows or bool(result.fetchall())
     except Exception:
         return False
-    return True
 
 
 @contextmanager
@@ -150,11 +150,9 @@ def trino(folder):
         *["-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"],
     ]
     url = f"trino://tester@127.0.0.1:{port}/memory/default"
-    with serving(
-        command,
-        folder,
-        partial(_answers, url, "CREATE TABLE IF NOT EXISTS started AS SELECT 1 AS x"),
-    ):
+    # Trino runs constants before it has found the node that can read a table.
+    trials = ["CREATE TABLE IF NOT EXISTS started AS SELECT 1 AS x", "SELECT x FROM started"]
+    with serving(command, folder, lambda: all(_answers(url, sql) for sql in trials)):
         yield url
 
 
