@@ -1,4 +1,4 @@
-"""Fitting and applying CSV files, beside the least that DuckDB must do with them."""
+"""Fitting and applying text files, beside the least that DuckDB must do with them."""
 
 import os
 from pathlib import Path
@@ -44,9 +44,16 @@ def main(folder: Path) -> None:
         target = f"{at_most:g}× or less" if at_most else ""
         show(job, figure, target, not at_most or ours / theirs <= at_most)
 
-    def fit(job: str, data: str, keys: str, at_most: float | None = None, hint: str = "") -> None:
+    def fit(
+        job: str,
+        data: str,
+        keys: str,
+        at_most: float | None = None,
+        hint: str = "",
+        reader: str = "read_csv",
+    ) -> None:
         query = (
-            f"SELECT {keys}, count(*), sum(y) FROM read_csv('{data}'{hint}) "
+            f"SELECT {keys}, count(*), sum(y) FROM {reader}('{data}'{hint}) "
             f"GROUP BY GROUPING SETS ({keys})"
         )
         compare(job, f"fit {data} --target y", query, at_most)
@@ -68,6 +75,8 @@ def main(folder: Path) -> None:
     typed = ", types = {age: 'DOUBLE'}"  # DuckDB would round it
     fit("The same, with an integer column's only fraction last", "odd.csv", MIXED_KEYS, hint=typed)
     fit(f"`fit`, 2,000 CSVs of 500 rows, {grouping}", "parts/*.csv", KEYS, 2)
+    fit("The same, on 10 CSVs of 1M rows", "months/*.csv", KEYS)
+    fit(f"`fit`, 3M rows of JSON Lines, {grouping}", "rows.jsonl", KEYS, reader="read_json")
     apply("`apply`, 10M-row CSV, against DuckDB's `COPY` with one added column", "long.csv", 1.5)
     apply("The same, on 1M rows", "short.csv")
     apply("The same, on 3M rows of dates and quoted text", "mixed.csv")
@@ -76,6 +85,8 @@ def main(folder: Path) -> None:
 def write_files(folder: Path) -> None:
     duckdb.execute("SET enable_progress_bar = false")
     sizes = {"long.csv": 10_000_000, "short.csv": 1_000_000, "packed.csv.gz": 3_000_000}
+    sizes |= {f"months/{month}.csv": 1_000_000 for month in range(10)} | {"rows.jsonl": 3_000_000}
+    (folder / "months").mkdir()
     queries = {name: ROWS.format(rows=rows) for name, rows in sizes.items()} | {"mixed.csv": MIXED}
     for name, query in queries.items():
         duckdb.execute(f"COPY ({query}) TO '{folder / name}'")

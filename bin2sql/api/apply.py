@@ -46,10 +46,10 @@ def apply(
     require_same_rows("duckdb", where)
     reading, found = FileOptions(**given), find_files(data)
 
-    if found.only_csv and to_file and not where:  # unlike a stream, a file can be started again
+    if to_file and not where:  # unlike a stream, a file can be started again
         with (
             suppress(*SURPRISES),
-            open_streamed(found.only_csv, reading, spec.column_types) as rows,
+            open_streamed(found, reading, spec.column_types) as rows,
         ):
             return _write(spec, value, rows, output)
     with open_cells(found, reading, spec.column_types, RowChoice(where)) as rows:

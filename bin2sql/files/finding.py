@@ -52,12 +52,6 @@ class FoundFiles:
     format: Format
     files: Sequence[DataFile]
 
-    @property
-    def only_csv(self) -> Path | None:
-        """The one file, if it is CSV and its folders add no columns."""
-        [first, *others] = self.files
-        return first.path if self.format == "csv" and not others and not first.partition else None
-
 
 def is_gzip(path: Path) -> bool:
     return path.name.lower().endswith(".gz")

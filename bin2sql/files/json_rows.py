@@ -34,16 +34,22 @@ def stage_json(scratch: Scratch, files: Sequence[DataFile]) -> Staged:
     _require_distinct_keys(scratch, paths, list(found))
 
     source = _source(paths)
-    rounded = _with_long_integers(scratch, source, [n for n in found if found[n] == "DOUBLE"])
-    storage = ["cells" if name in rounded else _storage(kind) for name, kind in found.items()]
-    columns = ", ".join(
-        f"{text(name)}: {text(_with_strings(kind) if held == 'typed' else 'VARCHAR')}"
-        for (name, kind), held in zip(found.items(), storage, strict=True)
-    )
-    reader = f"read_json({source}, records = true, columns = {{{columns}}})"
     keys = partition_keys(files, list(found))
-    rows = select_stored(files, reader, list(found), keys)
-    load_rows(scratch.connection, f"CREATE TABLE stored AS {rows}")
+
+    def store(as_cells: Sequence[str]) -> list[Storage]:
+        storage = ["cells" if name in as_cells else _storage(kind) for name, kind in found.items()]
+        columns = ", ".join(
+            f"{text(name)}: {text(_with_strings(kind) if held == 'typed' else 'VARCHAR')}"
+            for (name, kind), held in zip(found.items(), storage, strict=True)
+        )
+        reader = f"read_json({source}, records = true, columns = {{{columns}}})"
+        rows = select_stored(files, reader, list(found), keys)
+        load_rows(scratch.connection, f"CREATE OR REPLACE TABLE stored AS {rows}")
+        return storage
+
+    storage = store(as_cells=())
+    if rounded := _with_long_integers(scratch, source, found):
+        storage = store(as_cells=rounded)
 
     lacking, clashes = {}, {}
     for place, name in enumerate(found):
@@ -100,9 +106,16 @@ def _require_distinct_keys(scratch: Scratch, paths: Sequence[Path], names: Seque
             raise Bin2SqlError(f"the key {key!r} is also there in another letter case. Rename one.")
 
 
-def _with_long_integers(scratch: Scratch, source: str, names: Sequence[str]) -> list[str]:
-    """The columns of doubles that hold integers which a double would round."""
-    if not names:
+def _with_long_integers(scratch: Scratch, source: str, types: Mapping[str, str]) -> list[str]:
+    """The stored columns of doubles that hold integers which a double would round."""
+    large = [
+        f"bool_or(abs(c{place}) >= 1e15)" if kind == "DOUBLE" else "false"
+        for place, kind in enumerate(types.values())
+    ]
+    [found] = scratch.connection.execute(
+        f"SELECT {', '.join(large)}, count(*) FROM stored"
+    ).fetchall()
+    if not (names := list(compress(types, found))):
         return []
     columns = ", ".join(f"{text(name)}: 'VARCHAR'" for name in names)
     reader = f"read_json({source}, records = true, columns = {{{columns}}})"

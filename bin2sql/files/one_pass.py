@@ -1,7 +1,7 @@
-"""Reading a CSV file on the word of its first rows.
+"""Reading long CSV files on the word of their first rows.
 
 Storing every cell as text, to type each column from all of them, takes longer than reading the
-file. So here a column is presumed to go on as it starts, and each cell is held to that spelling as
+files. So here a column is presumed to go on as it starts, and each cell is held to that spelling as
 it goes by. Any surprise is an error, on which the caller starts again with the cells stored. The
 result is therefore the same either way.
 """
@@ -10,20 +10,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-
-import duckdb
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.files.csv_layout import find_layout
-from bin2sql.files.database import make_room, scratch_database
+from bin2sql.files.database import scratch_database
+from bin2sql.files.delimited import DelimitedFiles
+from bin2sql.files.finding import FoundFiles
 from bin2sql.files.options import FileOptions
 from bin2sql.files.spellings import IS_GAP, Spelling
-from bin2sql.files.staging import csv_reader
-from bin2sql.files.stored import FILE, Staged, Storage
+from bin2sql.files.stored import FILE
 from bin2sql.files.stray_rows import is_empty_row, refuse_totals
 from bin2sql.files.table import FileTable
-from bin2sql.messages import progress
 from bin2sql.spec.values import ValueType
 from bin2sql.sql.row_choice import RowChoice
 
@@ -31,37 +28,54 @@ from bin2sql.sql.row_choice import RowChoice
 SURPRISES = (Bin2SqlError, UnicodeDecodeError)
 # With fewer bytes than this to a column, setting up its check takes longer than it saves.
 _COLUMN_BYTES = 250_000
+_FURTHER_FILE = 8  # each is sampled too, and needs this many times the bytes to pay for that
 
 
-class StreamedTable(FileTable):
-    """`stored` is the file itself, for one query to copy. Its rows are not counted."""
+class _PresumingTable(FileTable):
+    _presumed: dict[int, Spelling]  # by place, where every file's first rows show the same one
+
+    def view(self, files: DelimitedFiles) -> None:
+        """Make `stored` a view of the files, once each one's first rows have been sampled."""
+        count = len(self.staged.paths)
+        for file in range(count) if count > 1 else ():
+            self.connection.execute(f"CREATE OR REPLACE VIEW stored AS {files.select([file])}")
+            self._infer(file)
+        every_file = " UNION ALL ".join(map(files.select, files.runs()))
+        self.connection.execute(f"CREATE OR REPLACE VIEW stored AS {every_file}")
+        self._infer()
+        self._presumed = {}
+        for place in range(len(self.names)):
+            found, *others = {own.presumed(place) for own in self._inferences.values()}
+            if found and not others:
+                self._presumed[place] = found
+
+
+class StreamedTable(_PresumingTable):
+    """`stored` is the files themselves, for one query to copy. Their rows are not counted."""
 
     def spelling(self, place: int) -> Spelling:
-        found = self._inference.presumed(place)
+        found = self._presumed.get(place)
         if found is None:
             raise Bin2SqlError(f"the first rows do not show how {self.names[place]!r} is spelled.")
         return found if found.type == "text" else _checked(found)
 
 
-class ParsedTable(FileTable):
+class ParsedTable(_PresumingTable):
     """`stored` has values in place of the cells, for the columns whose spelling is presumed."""
 
     _parsed: dict[int, Spelling]
 
     def store(self) -> None:
-        presumed = {place: self._inference.presumed(place) for place in range(len(self.names))}
-        self._parsed = {
-            place: found for place, found in presumed.items() if found and found.type != "text"
-        }
+        self._parsed = {place: own for place, own in self._presumed.items() if own.type != "text"}
         self._spellings |= self._parsed
-        columns = [f"c{place}" for place in presumed]
+        columns = [f"c{place}" for place in range(len(self.names))]
         for place, found in self._parsed.items():
             columns[place] = f"{self._read(place, _checked(found))} AS c{place}"
         self.connection.execute(
-            f"CREATE TABLE parsed AS SELECT {', '.join(columns)}, 0::TINYINT AS {FILE} "
+            f"CREATE TABLE parsed AS SELECT {', '.join(columns)}, {FILE}::SMALLINT AS {FILE} "
             "FROM stored; DROP VIEW stored; ALTER TABLE parsed RENAME TO stored"
         )
-        empty_rows = f"SELECT 1 FROM stored WHERE {is_empty_row(len(columns))} LIMIT 1"
+        empty_rows = f"SELECT 1 FROM stored WHERE {is_empty_row(self._width)} LIMIT 1"
         if self.connection.execute(empty_rows).fetchall():
             raise Bin2SqlError("only the cells can tell an empty row from one of NA.")
         self.count_rows()
@@ -69,11 +83,16 @@ class ParsedTable(FileTable):
     def value(self, place: int) -> str:
         return f"c{place}" if place in self._parsed else super().value(place)
 
+    @property
+    def _width(self) -> int:
+        return len(self.names) - self.staged.folder_columns
+
     @cached_property
     def _data_rows(self) -> str:
-        """No row is empty, so only the last one needs a look."""
-        if len(self.names) > 1 and self.rows:
-            refuse_totals(self.connection, self.staged, [self.rows - 1])
+        """No row is empty, so only each file's last needs a look."""
+        if self._width > 1:
+            ends = self.connection.execute(f"SELECT max(rowid) FROM stored GROUP BY {FILE}")
+            refuse_totals(self.connection, self.staged, [last for (last,) in ends.fetchall()])
         return "stored"
 
 
@@ -85,32 +104,38 @@ def _checked(spelling: Spelling) -> Spelling:
 
 @contextmanager
 def open_streamed(
-    path: Path, options: FileOptions, known: Mapping[str, ValueType]
+    found: FoundFiles, options: FileOptions, known: Mapping[str, ValueType]
 ) -> Iterator[FileTable]:
-    with _viewed(path, options) as (connection, staged):
-        yield StreamedTable(connection, staged, options, known, RowChoice())
+    with _long_files(found, options) as files:
+        table = StreamedTable(files.connection, files.staged, options, known, RowChoice())
+        table.view(files)
+        yield table
+        files.note_titles()
 
 
 @contextmanager
 def open_parsed(
-    path: Path, options: FileOptions, known: Mapping[str, ValueType], choice: RowChoice
+    found: FoundFiles, options: FileOptions, known: Mapping[str, ValueType], choice: RowChoice
 ) -> Iterator[FileTable]:
-    with _viewed(path, options) as (connection, staged):
-        table = ParsedTable(connection, staged, options, known, choice)
+    with _long_files(found, options) as files:
+        table = ParsedTable(files.connection, files.staged, options, known, choice)
+        table.view(files)
         table.store()
+        files.note_titles()
         yield table
 
 
 @contextmanager
-def _viewed(path: Path, options: FileOptions) -> Iterator[tuple[duckdb.DuckDBPyConnection, Staged]]:
-    layout = find_layout(path, options, path)
-    if options.encoding != "utf-8-sig" or layout.skip or layout.aligned:
-        raise Bin2SqlError(f"DuckDB cannot read {path} as it is.")
-    if path.stat().st_size < _COLUMN_BYTES * len(layout.names):
-        raise Bin2SqlError(f"{path} is short enough to store.")
-    progress.info(f"Reading {path}")
-    with scratch_database(f"cannot read {path}") as scratch:
-        make_room(scratch.connection, len(layout.names))
-        scratch.connection.execute(f"CREATE VIEW stored AS FROM {csv_reader([path], layout)}")
-        storage: list[Storage] = ["cells"] * len(layout.names)
-        yield scratch.connection, Staged([path], layout.names, storage, 0, [layout])
+def _long_files(found: FoundFiles, options: FileOptions) -> Iterator[DelimitedFiles]:
+    if found.format != "csv":
+        raise Bin2SqlError(f"{found.given} is not CSV.")
+    first, *further = (file.path for file in found.files)
+    columns = len(find_layout(first, options, first).names)
+    least_bytes = _COLUMN_BYTES * columns * (1 + _FURTHER_FILE * len(further))
+    if sum(path.stat().st_size for path in (first, *further)) < least_bytes:
+        raise Bin2SqlError(f"{found.given} is short enough to store.")
+    with scratch_database(f"cannot read {found.given}") as scratch:
+        files = DelimitedFiles(scratch, found.files, options)
+        if any(layout.aligned for layout in files.staged.layouts):
+            raise Bin2SqlError("DuckDB cannot part fields at runs of spaces.")
+        yield files

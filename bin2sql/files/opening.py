@@ -4,12 +4,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
 from bin2sql.disk import PathLike
-from bin2sql.files.database import scratch_database
+from bin2sql.files.database import Scratch, scratch_database
+from bin2sql.files.delimited import DelimitedFiles
 from bin2sql.files.finding import FoundFiles, find_files
+from bin2sql.files.json_rows import stage_json
 from bin2sql.files.one_pass import SURPRISES, open_parsed
 from bin2sql.files.options import FileOptions
-from bin2sql.files.staging import stage
+from bin2sql.files.parquet import stage_parquet
+from bin2sql.files.stored import Staged
 from bin2sql.files.table import FileTable
+from bin2sql.messages import progress
 from bin2sql.spec.values import ValueType
 from bin2sql.sql.row_choice import RowChoice
 
@@ -22,9 +26,8 @@ def open_table(
     found = find_files(path)
     with ExitStack() as stack:
         table = None
-        if only := found.only_csv:
-            with suppress(*SURPRISES):
-                table = stack.enter_context(open_parsed(only, options, known, choice))
+        with suppress(*SURPRISES):
+            table = stack.enter_context(open_parsed(found, options, known, choice))
         if table is None:
             table = stack.enter_context(open_cells(found, options, known, choice))
         else:
@@ -38,8 +41,28 @@ def open_cells(
 ) -> Iterator[FileTable]:
     """A table that keeps every cell as it was."""
     with scratch_database(f"cannot read {found.given}") as scratch:
-        staged = stage(scratch, found.format, found.files, options, known)
+        staged = _stage(scratch, found, options, known)
         table = FileTable(scratch.connection, staged, options, known, choice)
         table.count_rows()
         table.require_valid_conditions()
         yield table
+
+
+def _stage(
+    scratch: Scratch, found: FoundFiles, options: FileOptions, known: Mapping[str, ValueType]
+) -> Staged:
+    """Files of any format as the relation `stored`."""
+    kind, files = found.format, found.files
+    if kind == "json":
+        return stage_json(scratch, files)
+    if kind == "parquet":
+        return stage_parquet(scratch, files, [file.path for file in files])
+    if kind in ("sas", "stata"):
+        from bin2sql.files.sas_stata import copy_as_parquet  # loads pandas
+
+        copies = [scratch.folder / f"{number}.parquet" for number in range(len(files))]
+        for file, copy in zip(files, copies, strict=True):
+            progress.info(f"Reading {file.path}")
+            copy_as_parquet(file.path, copy, options.encoding, {**known, **options.types})
+        return stage_parquet(scratch, files, copies)
+    return DelimitedFiles(scratch, files, options, kind == "excel").store()

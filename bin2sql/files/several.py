@@ -1,7 +1,6 @@
 """Reading a text column of several files so that each file means what it would alone."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 
 import duckdb
 
@@ -24,7 +23,7 @@ class SeveralFiles:
         alone: Callable[[int], Inference],
     ) -> None:
         self._connection, self._staged = connection, staged
-        self._together, self._alone = together, cache(alone)
+        self._together, self._alone = together, alone
 
     def spelling(self, column: int, wanted: ValueType | None) -> Spelling | None:
         """The column's spelling, which may differ from file to file."""

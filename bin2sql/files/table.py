@@ -56,6 +56,7 @@ class FileTable:
             if staged.storage[place] != "typed"
         } | self._asked
         self._spellings: dict[int, Spelling | None] = {}
+        self._inferences: dict[int | None, Inference] = {}
 
     def count_rows(self) -> None:
         [(self.rows,)] = self.connection.execute("SELECT count(*) FROM stored").fetchall()
@@ -63,16 +64,17 @@ class FileTable:
         allow_long_rows(self.connection, self.row_bytes)
 
     def _infer(self, file: int | None = None) -> Inference:
-        small = 0 < self.rows * len(self.names) <= _SMALL_CELLS
-        return Inference(self.connection, self.staged, self._options, self._wanted, small, file)
-
-    @cached_property
-    def _inference(self) -> Inference:
-        return self._infer()
+        """For one file, or for all of them. Its sample is taken on the first call."""
+        if file not in self._inferences:
+            small = 0 < self.rows * len(self.names) <= _SMALL_CELLS
+            self._inferences[file] = Inference(
+                self.connection, self.staged, self._options, self._wanted, small, file
+            )
+        return self._inferences[file]
 
     @cached_property
     def _several(self) -> SeveralFiles:
-        return SeveralFiles(self.connection, self.staged, self._inference, self._infer)
+        return SeveralFiles(self.connection, self.staged, self._infer(), self._infer)
 
     @cached_property
     def stored_types(self) -> list[pa.DataType]:
@@ -122,7 +124,7 @@ class FileTable:
             if len(self.staged.paths) > 1 and place < len(self.names) - self.staged.folder_columns:
                 found = self._several.spelling(place, self._wanted.get(place))
             else:
-                found = self._inference.spelling(place)
+                found = self._infer().spelling(place)
             if found and found.signed:
                 self._require_one_unit(place)
             self._spellings[place] = found
@@ -159,9 +161,7 @@ class FileTable:
 
     def has_decimal_commas(self) -> bool:
         semicolons = any(layout.delimiter == ";" for layout in self.staged.layouts[:1])
-        return self._options.decimal == "," or (
-            semicolons and self._inference.marks == {COMMA.flag}
-        )
+        return self._options.decimal == "," or (semicolons and self._infer().marks == {COMMA.flag})
 
     def select(self, columns: Sequence[str], as_written: bool = False) -> str:
         """A query for expressions over the stored columns, on the rows that are chosen.

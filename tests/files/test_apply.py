@@ -233,7 +233,7 @@ def test_a_link_to_another_kind_of_file_is_not_written_through(cli):
     assert Path("mine.sql").read_text() == "select 1"
 
 
-@pytest.mark.parametrize("step", ["bin2sql.files.staging.utf8_copy", "shutil.copyfileobj"])
+@pytest.mark.parametrize("step", ["bin2sql.files.delimited.utf8_copy", "shutil.copyfileobj"])
 def test_no_copy_of_the_rows_outlives_an_exit(tmp_path, monkeypatch, step):
     def leave(*_):
         assert list(Path("temp").iterdir())
@@ -337,7 +337,7 @@ def test_dates_that_only_later_rows_make_doubtful():
 
 
 def test_a_plain_csv_is_not_stored(monkeypatch):
-    monkeypatch.delattr("bin2sql.files.opening.stage")
+    monkeypatch.delattr("bin2sql.files.opening._stage")
     Path("in.csv").write_text("x;t\n1,5;a\nNA;b\n2;\n")
     assert bin2sql.apply(SPEC, "in.csv", "out.csv") == 3
     assert Path("out.csv").read_text() == "x;t;x_group\n1,5;a;0\nNA;b;-3\n2;;1\n"

@@ -232,7 +232,7 @@ def test_a_row_of_na_is_not_an_empty_row(saved):
 
 def test_a_plain_csv_is_read_only_once(saved, monkeypatch):
     monkeypatch.setattr("bin2sql.files.one_pass._COLUMN_BYTES", 0)
-    monkeypatch.delattr("bin2sql.files.opening.stage")
+    monkeypatch.delattr("bin2sql.files.opening._stage")
     assert read(saved(SAME["NA among numbers"])) == CLEAN
     assert read(saved(text()), ["code"], where="amount > 1 AND late = 1") == {"code": ["007"]}
 

@@ -11,6 +11,8 @@ import pytest
 import bin2sql
 from bin2sql import Bin2SqlError, Feature, Spec
 
+pytestmark = pytest.mark.usefixtures("both_readers")
+
 
 @pytest.fixture
 def folder(saved, tmp_path):
@@ -188,3 +190,23 @@ def test_files_with_one_header_are_still_judged_alone(folder, columns):
     assert found == {"x": [1, 2, 3], "t": ["", None, "a"]}
     with pytest.raises(Bin2SqlError, match=r"b\.csv, line 2 seems to be a second header"):
         columns(folder("x,y\n1,2\n", "x,y\nkm,kg\n1,2\n", "x,y\n1,2\n"))
+
+
+def test_long_files_are_read_only_once(saved, columns, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("bin2sql.files.one_pass._COLUMN_BYTES", 0)
+    monkeypatch.delattr("bin2sql.files.opening._stage")
+    caplog.set_level("INFO", "bin2sql.notes")
+    saved("x,t\n0.5,a\n", "d/year=2023/a.csv")
+    saved("Sales\nT,X\nb,2.25\nc,NA\n", "d/year=2024/a.csv")
+    expected = {"x": [0.5, 2.25, None], "t": ["a", "b", "c"], "year": [2023, 2024, 2024]}
+    assert columns(tmp_path / "d") == expected
+    assert caplog.text.count("is taken from line 2") == 1
+
+    bin2sql.apply(Spec.of([Feature("x", "number", cuts=[1])]), tmp_path / "d", tmp_path / "o.csv")
+    lines = ["x,t,year,x_group", "0.5,a,2023,0", "2.25,b,2024,1", "NA,c,2024,-3"]
+    assert (tmp_path / "o.csv").read_text().splitlines() == lines
+
+
+def test_totals_at_the_end_of_any_file_are_refused(folder, columns):
+    with pytest.raises(Bin2SqlError, match=r"a\.csv \('Total'\) holds totals"):
+        columns(folder("t,x\na,1\nb,2\nTotal,3\n", "t,x\nc,4\n"))
