@@ -87,7 +87,10 @@ def main() -> None:
             return
         run_with(release, folder, "inputs")
         for name, title in JOBS.items():
-            ours, theirs = (float(run_with(code, folder, name)) for code in (ROOT, release))
+            turns = [
+                [float(run_with(code, folder, name)) for code in (ROOT, release)] for _ in range(2)
+            ]
+            ours, theirs = np.min(turns, axis=0)
             faster(f"{title}, against the release", ours, theirs, 5)
 
 

@@ -155,7 +155,7 @@ def _buffer(array: pa.Array, dtype: str | None = None) -> Array:
     `to_numpy` would import pandas, which takes longer than fitting a small file.
     """
     if pa.types.is_boolean(array.type):
-        return _buffer(array.cast(pa.uint8())).astype(bool)
+        return _bits(array, 1)
     kind = "f" if pa.types.is_floating(array.type) else "i"
     kind = "u" if pa.types.is_unsigned_integer(array.type) else kind
     whole = np.frombuffer(
@@ -165,7 +165,14 @@ def _buffer(array: pa.Array, dtype: str | None = None) -> Array:
 
 
 def _nulls(array: pa.Array) -> Array | None:
-    return _buffer(array.is_null()) if array.null_count else None
+    return ~_bits(array, 0) if array.null_count else None
+
+
+def _bits(array: pa.Array, buffer: int) -> Array:
+    """A bit for each value. An array's first buffer marks those that are not null."""
+    packed, end = np.frombuffer(array.buffers()[buffer], np.uint8), array.offset + len(array)
+    bits = np.unpackbits(packed[array.offset // 8 : end // 8 + 1], bitorder="little")
+    return bits[array.offset % 8 :][: len(array)].view(bool)
 
 
 def _values(array: pa.Array, kind: ValueType) -> Array:
@@ -178,7 +185,7 @@ def _values(array: pa.Array, kind: ValueType) -> Array:
         return _times(array)
     values = _buffer(array)
     if kind == "integer" and array.null_count:
-        values = values * ~_buffer(array.is_null())  # keeps small integers in a small range
+        values = values * _bits(array, 0)  # keeps small integers in a small range
     return values.astype(as_array(kind, []).dtype, copy=False)
 
 

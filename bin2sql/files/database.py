@@ -3,8 +3,9 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +15,14 @@ import pyarrow as pa
 from bin2sql.disk import scratch_folder
 from bin2sql.errors import Bin2SqlError
 
+_NO_BAR = "SET enable_progress_bar = false"  # which holds for one connection
 MAX_COLUMNS = 10_000
 VECTOR_ROWS = 2048  # how many rows DuckDB holds at once, however long they are
-_CORES = os.cpu_count() or 1
-_MEMORY_MB = max(500, 150 * _CORES)
+CORES = os.cpu_count() or 1
+_MEMORY_MB = max(500, 150 * CORES)
 _LONG_ROWS_MB = max(16_000, _MEMORY_MB)  # a few copies of VECTOR_ROWS rows of 2 MB
 # DuckDB sets a block aside for each column on each thread, however little of it is used.
-_COLUMN_MB = 0.3 * (_CORES + 1)
+_COLUMN_MB = 0.3 * (CORES + 1)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def scratch_database(subject: str) -> Iterator[Scratch]:
                 "temp_directory": str(folder),
             }
             with duckdb.connect(config=config) as connection:
-                connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+                connection.execute(f"SET TimeZone = 'UTC'; {_NO_BAR}")
                 yield Scratch(connection, folder)
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
@@ -86,6 +88,24 @@ def load_rows(connection: duckdb.DuckDBPyConnection, statement: str) -> None:
     except (duckdb.OutOfMemoryException, duckdb.TransactionException):  # the latter at the commit
         connection.execute(f"SET memory_limit = '{_LONG_ROWS_MB}MB'")
         connection.execute(statement)
+
+
+def insert_side_by_side(connection: duckdb.DuckDBPyConnection, statements: Sequence[str]) -> None:
+    """Run INSERTs on one core each, and keep the rows of all of them in this order, or of none.
+
+    One statement on many cores takes nearly twice as long to put many small files in order.
+    """
+    with ExitStack() as stack:
+        connection.execute("SET threads = 1")
+        stack.callback(connection.execute, "RESET threads")
+        cursors = [stack.enter_context(connection.cursor()) for _ in statements]
+        pool = stack.enter_context(ThreadPoolExecutor(len(cursors)))
+        jobs = []
+        for cursor, statement in zip(cursors, statements, strict=True):
+            stack.callback(cursor.interrupt)  # in case another fails, or Ctrl-C is pressed
+            jobs.append(pool.submit(cursor.execute, f"{_NO_BAR}; BEGIN; {statement}"))
+        for cursor in [job.result() for job in jobs]:
+            cursor.commit()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """CSV files and workbooks as rows of cells, which DuckDB reads."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -9,7 +10,7 @@ import duckdb
 
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.files.csv_layout import MAX_LINE, Layout, find_layout, has_layout, tidy_copy, utf8_copy
-from bin2sql.files.database import Scratch, load_rows, make_room, text
+from bin2sql.files.database import CORES, Scratch, insert_side_by_side, load_rows, make_room, text
 from bin2sql.files.excel import sheet_to_csv
 from bin2sql.files.finding import DataFile, is_gzip
 from bin2sql.files.options import FileOptions
@@ -23,6 +24,8 @@ from bin2sql.files.stored import (
     path_list,
 )
 from bin2sql.messages import notes, progress
+
+_MANY_FILES, _SMALL_BYTES = 200, 100_000
 
 
 class DelimitedFiles:
@@ -101,7 +104,15 @@ class DelimitedFiles:
         return True
 
     def _insert(self, run: Sequence[int], tidied: Path | None = None) -> None:
-        load_rows(self.connection, f"INSERT INTO stored {self.select(run, tidied)}")
+        if len(run) >= _MANY_FILES and all(map(self._is_small, run)):
+            size = math.ceil(len(run) / CORES)
+            shares = [self.select(run[start : start + size]) for start in range(0, len(run), size)]
+            insert_side_by_side(self.connection, [f"INSERT INTO stored {own}" for own in shares])
+        else:
+            load_rows(self.connection, f"INSERT INTO stored {self.select(run, tidied)}")
+
+    def _is_small(self, number: int) -> bool:
+        return self._paths[number].stat().st_size < _SMALL_BYTES
 
     def _in_utf8(self, number: int) -> Path:
         """The file, or a copy that is in DuckDB's one encoding and starts with its table."""

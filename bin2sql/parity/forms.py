@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bin2sql.engines.engine import Engine
@@ -81,7 +81,11 @@ def generated_forms(
             forms.append(form(feature, outputs, cases))
         constants = _keys_in(tables[feature.name], feature.rule, engine) if tables else []
         # Every output has the same conditions, so ids are enough for the rows.
-        on_rows = form(feature, feature.outputs(), bins)
+        if values or forms[0].lookup.joins:
+            on_rows = form(feature, feature.outputs(), bins)
+        else:
+            ids = Lookup(forms[0].lookup.expressions[:1])
+            on_rows = replace(forms[0], outputs=outputs[:1], lookup=ids)
         on_own_type = [form(feature, [output], bins) for output in spared]
         every.append(FeatureForms(feature.name, forms, on_rows, constants, on_own_type))
     return every

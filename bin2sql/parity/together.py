@@ -23,7 +23,7 @@ from bin2sql.sql.layout import query
 from bin2sql.sql.names import SOURCE, quote
 from bin2sql.sql.tested import DUCKDB
 
-_SQL_BYTES = 12_000  # longer statements take longer to plan for each byte
+_SQL_BYTES = 32_000  # longer statements take longer to plan for each byte
 _MOST_ROWS = 50_000  # with more, running outweighs planning
 _MOST_THREADS = 4
 _VALUES, _ANSWERS = "bin2sql_values", "bin2sql_answers"
@@ -101,7 +101,7 @@ class _Group:
         with self._connection() as own:
             own.register(_VALUES, pa.table(values))
             own.execute(statement.result())
-            return own.table(_ANSWERS).to_arrow_table().sort_by(PLACE)
+            return own.table(_ANSWERS).to_arrow_table()  # DuckDB keeps the order of the rows
 
     def share(self, number: int, results: Sequence[pa.Table]) -> list[pa.Table]:
         """One member's part of each round's results."""

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.optimize import lsq_linear
 
 from bin2sql.messages import progress
 from bin2sql.scorecards.rows import BinnedRows, Model, Moments, Term
@@ -95,6 +93,9 @@ class Regression:
 
     def _optimum(self, moments: Moments, barred: set[int]) -> tuple[Array, float]:
         """The best coefficients if the loss were quadratic, and the change in cost there."""
+        from scipy.linalg import solve_triangular  # slow to import, and only a fit needs them
+        from scipy.optimize import lsq_linear
+
         start, slope = self.coefficients, moments.gradient + self._penalties
         hessian = moments.hessian + _DAMPING * np.diag(moments.hessian.diagonal())
         free = [place for place in range(len(start)) if place not in barred]

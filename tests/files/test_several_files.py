@@ -210,3 +210,16 @@ def test_long_files_are_read_only_once(saved, columns, tmp_path, monkeypatch, ca
 def test_totals_at_the_end_of_any_file_are_refused(folder, columns):
     with pytest.raises(Bin2SqlError, match=r"a\.csv \('Total'\) holds totals"):
         columns(folder("t,x\na,1\nb,2\nTotal,3\n", "t,x\nc,4\n"))
+
+
+@pytest.mark.parametrize("odd_line", ["{n},a\n", "{n},a,\n"], ids=["strict", "to tidy"])
+def test_many_small_files_keep_their_order(saved, columns, tmp_path, monkeypatch, odd_line):
+    monkeypatch.setattr("bin2sql.files.one_pass._COLUMN_BYTES", 10**6)
+    monkeypatch.setattr("bin2sql.files.delimited._MANY_FILES", 10)
+    monkeypatch.setattr("bin2sql.files.delimited.CORES", 4)
+    for n in range(0, 30, 2):
+        last = odd_line if n == 20 else "{n},a\n"
+        saved(f"x,t\n{n},a\n" + last.format(n=n + 1), f"d/part={n:02}/a.csv")
+    found = columns(tmp_path / "d", types={"part": "integer"})
+    assert found["x"] == list(range(30))
+    assert found["part"] == [n - n % 2 for n in range(30)]
