@@ -22,6 +22,7 @@ _SUFFIXES: dict[Format, tuple[str, ...]] = {
     "sas": (".sas7bdat", ".xpt"),
     "stata": (".dta",),
 }
+_FORMATS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes}
 _UNREAD_FORMATS = {
     "an SPSS": (".sav", ".zsav", ".por"),
     "an R": (".rds", ".rda", ".rdata"),
@@ -63,8 +64,7 @@ def suffix_of(path: Path) -> str:
 
 
 def format_of(path: Path) -> Format | None:
-    suffix = suffix_of(path)
-    return next((name for name, known in _SUFFIXES.items() if suffix in known), None)
+    return _FORMATS.get(suffix_of(path))
 
 
 def find_files(given: PathLike) -> FoundFiles:
@@ -112,7 +112,7 @@ def _without_bookkeeping(root: Path, names: Sequence[Path], typed: Sequence[str]
     """Leave out what Spark, Hive and others keep beside the data, such as _SUCCESS."""
 
     def set_aside(name: Path) -> bool:
-        folders = [part for part in name.parent.parts if part not in typed and "=" not in part]
+        folders = [part for part in name.parts[:-1] if part not in typed and "=" not in part]
         return name.name.startswith(".") or any(part.startswith(("_", ".")) for part in folders)
 
     in_view = [name for name in names if not set_aside(name)]
@@ -144,6 +144,6 @@ def _require_readable(path: Path) -> None:
 
 
 def _partition(relative: Path) -> dict[str, str | None]:
-    pairs = (folder.split("=", 1) for folder in relative.parent.parts if "=" in folder)
+    pairs = (folder.split("=", 1) for folder in relative.parts[:-1] if "=" in folder)
     nulls = ("__HIVE_DEFAULT_PARTITION__", "NULL")
     return {unquote(key): None if value in nulls else unquote(value) for key, value in pairs}

@@ -39,8 +39,8 @@ def _dates(name: str, *days: str, flag: str = "", rival: str = "") -> Spelling:
     clocks = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
     formats = ", ".join(text(day + clock) for clock in clocks for day in days)
     value = f"try_strptime(trim(§), [{formats}])"
-    # Trying every format is slow, so numbers are ruled out first.
-    likely = r"TRY_CAST(§ AS DOUBLE) IS NULL AND regexp_matches(§, '\d{4}')"
+    # Trying every format is slow, so a cell must first be no number, and have a year and a day.
+    likely = r"TRY_CAST(§ AS DOUBLE) IS NULL AND regexp_matches(§, '\d\D.*\d{4}|\d{4}\D+\d')"
     # %Y also takes a two-digit year, as the first century.
     fits = f"CASE WHEN {likely} THEN {value} > DATE '0100-01-01' END"
     return Spelling(name, "timestamp", fits, value, flag, rival)
