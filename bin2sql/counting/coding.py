@@ -102,7 +102,8 @@ def are_surely_many(values: Array) -> bool:
     for number in range(samples):
         # The top bits of the product depend on all of a value's bits: Fibonacci hashing.
         hashes = values.view(np.uint64)[number::samples] * _GOLDEN_RATIO
-        marks[(hashes >> np.uint64(64 - _HASH_BITS)).view(np.int64)] = True
+        hashes >>= np.uint64(64 - _HASH_BITS)
+        marks[hashes.view(np.int64)] = True
         new = int(np.count_nonzero(marks)) - found
         found += new
         if found > EXACT_VALUES + 1:  # 0.0 and -0.0 make two marks

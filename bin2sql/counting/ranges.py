@@ -20,6 +20,8 @@ from bin2sql.spec.transform import Array, Column, bin_ids
 from bin2sql.spec.values import ValueType
 from bin2sql.sql.segments import Segment
 
+_BLOCK_ROWS = 1 << 16  # few enough for the cache
+
 
 @dataclass(frozen=True)
 class Ranges:
@@ -164,11 +166,12 @@ def _counted(values: Array, totals: Outcomes | Tally, grid: _Grid) -> Ranges:
     bottom, top = (-np.inf, np.inf) if numbers.dtype.kind == "f" else (limits.min, limits.max)
 
     def count(part: slice) -> tuple[Tally, Array, Array]:
-        cells[part] = own = grid.cells(values, part)
         lows, highs = np.full(grid.size, top), np.full(grid.size, bottom)
-        np.minimum.at(lows, own, numbers[part])
-        np.maximum.at(highs, own, numbers[part])
-        return totals.take(part).pooled(own, grid.size), lows, highs
+        for start in range(part.start, part.stop, _BLOCK_ROWS):
+            block = slice(start, min(start + _BLOCK_ROWS, part.stop))
+            cells[block] = own = grid.cells(values, block)
+            _widen(lows, highs, own, numbers[block])
+        return totals.take(part).pooled(cells[part], grid.size), lows, highs
 
     parts = in_parts(count, len(values), grid.size)
     tally, least, greatest = next(parts)
@@ -179,3 +182,11 @@ def _counted(values: Array, totals: Outcomes | Tally, grid: _Grid) -> Ranges:
     # Adding 0 turns -0.0 into 0.0.
     least, greatest = ((ends[filled] + 0).view(values.dtype) for ends in (least, greatest))
     return Ranges(cells, grid.size, filled, least, greatest, tally.take(filled))
+
+
+def _widen(lows: Array, highs: Array, cells: Array, numbers: Array) -> None:
+    """Move the cells' ends out to these numbers. `at` is slow, and soon few lie beyond the ends."""
+    beyond = np.flatnonzero((numbers < lows.take(cells)) | (numbers > highs.take(cells)))
+    cells, numbers = cells.take(beyond), numbers.take(beyond)
+    np.minimum.at(lows, cells, numbers)
+    np.maximum.at(highs, cells, numbers)
