@@ -92,7 +92,6 @@ class Counts:
     tally: Tally
     missing: Tally  # one cell
     greatest: Array | None = None  # each cell's greatest value, if a source counted in ranges
-    scouted: Array | None = None  # the values at which a first search, on ranges, started bins
 
     def __len__(self) -> int:
         return len(self.values)

@@ -75,7 +75,8 @@ def counted_bins(
     feature: Feature, raw: Tally, target: Target, shrunk: Array | None = None
 ) -> tuple[BinStatistics, ...]:
     """Each bin's statistics from its totals, and from its `shrunk` events or sum if it has any."""
-    raw, shrunk = raw.map(_rounded), None if shrunk is None else _rounded(shrunk)
+    if raw.sums is None:  # which need every digit, as they are measured from the least value
+        raw, shrunk = raw.map(_rounded), None if shrunk is None else _rounded(shrunk)
     fields: dict[str, Array] = {"rows": raw.rows.sum(axis=0)}
     if target.weight:
         fields["weight"] = _rounded(raw.weights.sum(axis=0))
@@ -124,7 +125,7 @@ def rates_of(raw: Tally, totals: Array) -> dict[str, Array]:
 
 
 def _rounded(totals: Array) -> Array:
-    """Sums of fractions without their last digits, which depend on the order of the rows."""
+    """Sums of weights without their last digits, which depend on the order of the rows."""
     if totals.dtype.kind != "f":
         return totals
     values = totals.ravel().tolist()
@@ -141,10 +142,11 @@ def _categories(counts: Counts) -> tuple[CategoryCounts, ...]:
     tally, target = counts.tally, counts.target
     columns, weight = [tally.rows.sum(axis=0)], tally.weights.sum(axis=0)
     if target.kind in ("binary", "continuous"):
-        columns.append(
-            totals_of(tally) + tally.origin * weight if tally.origin else totals_of(tally)
-        )
+        if tally.sums is None:
+            columns.append(_rounded(totals_of(tally)))
+        else:
+            columns.append(tally.sums + tally.origin * weight)
         if target.weight:
-            columns.append(weight)
+            columns.append(_rounded(weight))
     names = map(spell, as_values(counts.type, counts.values))
-    return tuple(zip(names, *(_rounded(column).tolist() for column in columns), strict=True))
+    return tuple(zip(names, *(column.tolist() for column in columns), strict=True))

@@ -37,7 +37,7 @@ def refuse_missing_header(path: Path, header: Sequence[str], rows: Rows) -> None
     over_numbers = [names[place] for place in _number_columns(rows)]
     if over_numbers:
         # pandas leaves its index column unnamed, so a blank alone is no sign of data.
-        like_rows = any(map(_is_number, over_numbers)) and not any(map(_is_word, over_numbers))
+        like_rows = any(map(_is_number, over_numbers)) and not any(map(is_word, over_numbers))
     else:
         like_rows = all(_recurs(header, rows))
     if like_rows:
@@ -52,7 +52,7 @@ def refuse_second_header(path: Path, rows: Rows, line: int) -> None:
     """Refuse a first row, on this line, that has only words where the others have numbers."""
     first, others = rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]
     over_numbers = [first[place] for place in _number_columns(others)]
-    words = [cell for cell in over_numbers if _is_word(cell)]
+    words = [cell for cell in over_numbers if is_word(cell)]
     if not words or any(map(_is_number, over_numbers)):
         return
     unlike_the_rest = len(others) >= _TELLING_ROWS and not any(_recurs(first, others))
@@ -69,7 +69,7 @@ def _is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell))
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     if _is_number(cell) or cell.strip().lower() in GAPS:
         return False
     # $1,200, 1 200 and inf are numbers in some other spelling.
@@ -80,7 +80,7 @@ def _is_word(cell: str) -> bool:
 def _number_columns(rows: Rows) -> Iterator[int]:
     for place, cells in enumerate(zip(*rows, strict=True)):
         others = list(filterfalse(NUMBER.fullmatch, cells))
-        if len(others) < len(cells) and not any(map(_is_word, others)):
+        if len(others) < len(cells) and not any(map(is_word, others)):
             yield place
 
 

@@ -26,6 +26,7 @@ from bin2sql.files.options import SPACES, FileOptions
 
 MAX_LINE = 2_000_000
 _TOO_LONG = f"the row is over the limit of {MAX_LINE // 10**6} MB. Shorten it, or save as Parquet."
+DAMAGED_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 _HEAD_LINES = 100
 
 Records = list[tuple[int, list[str]]]  # the line that each starts on, and its cells
@@ -61,7 +62,7 @@ def _lines(path: Path, encoding: str) -> Iterator[IO[str]]:
             f"{path} is not {encoding.removesuffix('-sig')} text. Pass its encoding, such as "
             "--encoding cp1252, --encoding utf-16 or --encoding gbk."
         ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except DAMAGED_GZIP:
         raise Bin2SqlError(f"{path} is not a whole gzip file. Export it again.") from None
 
 

@@ -1,5 +1,6 @@
 """CSV files and workbooks as rows of cells, which DuckDB reads."""
 
+import gzip
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +10,15 @@ from pathlib import Path
 import duckdb
 
 from bin2sql.errors import Bin2SqlError, listing
-from bin2sql.files.csv_layout import MAX_LINE, Layout, find_layout, has_layout, tidy_copy, utf8_copy
+from bin2sql.files.csv_layout import (
+    DAMAGED_GZIP,
+    MAX_LINE,
+    Layout,
+    find_layout,
+    has_layout,
+    tidy_copy,
+    utf8_copy,
+)
 from bin2sql.files.database import CORES, Scratch, insert_side_by_side, load_rows, make_room, text
 from bin2sql.files.excel import sheet_to_csv
 from bin2sql.files.finding import DataFile, is_gzip
@@ -25,7 +34,8 @@ from bin2sql.files.stored import (
 )
 from bin2sql.messages import notes, progress
 
-_MANY_FILES, _SMALL_BYTES = 200, 100_000
+_MANY_FILES = 200
+_SMALL_BYTES = 1_000_000
 
 
 class DelimitedFiles:
@@ -62,9 +72,32 @@ class DelimitedFiles:
                 notes.info(f"The header of {file.path} is taken from line {layout.skip + 1}.")
 
     def runs(self) -> Iterator[list[int]]:
-        """Neighbouring files that one reader can take, which is much faster than one for each."""
-        kinds = list(zip(self._layouts, map(is_gzip, self._paths), strict=True))
-        return (list(run) for _, run in groupby(range(len(kinds)), kinds.__getitem__))
+        """Neighbouring files that one reader can take, which is much faster than one for each.
+
+        Given more than two files, DuckDB may drop the rows after an open quote with no error.
+        """
+        kinds = [
+            (layout, is_gzip(path), self._is_small_and_closed(number))
+            for number, (layout, path) in enumerate(zip(self._layouts, self._paths, strict=True))
+        ]
+        for (*_, are_safe), alike in groupby(range(len(kinds)), kinds.__getitem__):
+            numbers = list(alike)
+            size = len(numbers) if are_safe else 2
+            yield from (numbers[start : start + size] for start in range(0, len(numbers), size))
+
+    def _is_small_and_closed(self, number: int) -> bool:
+        """Whether a file is quick to look through, and its last quote cannot be an opening one."""
+        if len(self._paths) <= 2 or self._layouts[number].aligned:
+            return False
+        path = self._in_utf8(number)
+        try:
+            with (gzip.open if is_gzip(path) else open)(path, "rb") as file:
+                content = file.read(_SMALL_BYTES)
+        except DAMAGED_GZIP:
+            return False
+        before, quote, _ = content.replace(b'""', b"").rpartition(b'"')
+        field_starts = (b" ", b"\r", b"\n", self._layouts[number].delimiter.encode())
+        return len(content) < _SMALL_BYTES and not (quote and before.endswith(field_starts))
 
     def select(self, run: Sequence[int], tidied: Path | None = None) -> str:
         """A query for a run's cells, in the columns of `stored`."""
@@ -104,15 +137,12 @@ class DelimitedFiles:
         return True
 
     def _insert(self, run: Sequence[int], tidied: Path | None = None) -> None:
-        if len(run) >= _MANY_FILES and all(map(self._is_small, run)):
+        if len(run) >= _MANY_FILES:
             size = math.ceil(len(run) / CORES)
             shares = [self.select(run[start : start + size]) for start in range(0, len(run), size)]
             insert_side_by_side(self.connection, [f"INSERT INTO stored {own}" for own in shares])
         else:
             load_rows(self.connection, f"INSERT INTO stored {self.select(run, tidied)}")
-
-    def _is_small(self, number: int) -> bool:
-        return self._paths[number].stat().st_size < _SMALL_BYTES
 
     def _in_utf8(self, number: int) -> Path:
         """The file, or a copy that is in DuckDB's one encoding and starts with its table."""

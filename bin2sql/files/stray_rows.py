@@ -5,6 +5,7 @@ import re
 import duckdb
 
 from bin2sql.errors import Bin2SqlError
+from bin2sql.files.csv_header import is_word
 from bin2sql.files.stored import FILE, Staged, in_files
 from bin2sql.messages import notes
 
@@ -53,7 +54,7 @@ def refuse_totals(
     for *row, number in connection.execute(query).fetchall():
         file = int(number)
         cells = row[: len(staged.layouts[0].names)]  # without those from the folders' names
-        words = {i: cell for i, cell in enumerate(cells) if re.search(r"[^\W\d]", cell or "")}
+        words = {i: cell for i, cell in enumerate(cells) if cell and _has_a_word(cell)}
         if len(words) != 1:
             continue
         ((place, word),) = words.items()
@@ -64,3 +65,8 @@ def refuse_totals(
                     f"the last row of {staged.paths[file]} ({word.strip()!r}) holds totals. "
                     "Delete it."
                 )
+
+
+def _has_a_word(cell: str) -> bool:
+    """Whether a cell has letters, other than those of 1e3, inf or a gap such as NA."""
+    return bool(re.search(r"[^\W\d]", cell)) and is_word(cell)

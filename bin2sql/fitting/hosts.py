@@ -78,8 +78,7 @@ def search_with_guests(
     keys = list(counted.rule.keys.values())
     guests = tally_bins(counted.rule, counts).take(np.array([*map(keys.index, cell_of)], np.intp))
     places = np.array([*range(len(cells)), *cell_of.values()])
-    with_guests = cells.tally.followed_by(guests).pooled(places, len(cells))
-    cells = replace(cells, tally=with_guests, scouted=None)
+    cells = replace(cells, tally=cells.tally.followed_by(guests).pooled(places, len(cells)))
     if method.limit("trend") == "monotonic":  # the worst bin must stay at its end
         first, *_, final = (
             item.rate or 0 for item in counted.require_counted("rates").bins[: last + 1]

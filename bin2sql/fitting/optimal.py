@@ -93,15 +93,12 @@ class OptimalBinner(Method):
         partition = partial(
             self._partition, sample.tally, sample.whole, fixed=sample.fixed, least_rows=least_rows
         )
-        if (scouted := sample.counts.scouted) is None:
-            trend, starts = partition(self.trend, self._candidates(sample.tally, sample.fixed))
-        else:  # this very search has been made, so only the closer look is left
-            trend, starts = self.trend, sample.counts.values.searchsorted(scouted).tolist()
+        trend, starts = partition(self.trend, self._candidates(sample.tally, sample.fixed))
         in_ranges = sample.counts.greatest is not None and not (self.step or self.digits)
         if starts and in_ranges and len(sample.tally) > _FEW_CELLS:
             # Ranges blur the candidates a little. A closer look more than makes up for that.
             nudged = {*starts, *self._nudged(starts, sample.tally, sample.whole)}
-            trend, starts = partition(trend, with_first(list(nudged - {0})))
+            _, starts = partition(trend, with_first(list(nudged - {0})))
         was_chosen = self.trend in _TRENDS_TO_TRY and starts
         return Found(starts, notes=(f"trend: {trend}",) if was_chosen else ())
 

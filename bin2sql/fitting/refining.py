@@ -1,7 +1,5 @@
 """The cells that a method needs of a long column: ranges, and every value near its cuts."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bin2sql.counting.counts import Counts
@@ -27,8 +25,7 @@ def refined(method: Method, counts: Counts) -> Counts:
     # The end values are wanted too, as they may be codes that the user should hear of.
     starts = np.array([0, *counts.values.searchsorted(firsts), len(counts)])
     near = starts[:, None] + np.arange(-_REACH, _REACH)
-    opened = counts.opened(np.unique(near.clip(0, len(counts) - 1)))
-    return replace(opened, scouted=firsts) if len(firsts) else opened
+    return counts.opened(np.unique(near.clip(0, len(counts) - 1)))
 
 
 def _ranges_suffice(method: Method, sample: Sample, counts: Counts) -> bool:

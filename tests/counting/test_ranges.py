@@ -101,6 +101,14 @@ def test_weights_add_up_alike_in_any_order(method):
     assert bin2sql.recount(spec, backwards, folds=0).features == spec.features
 
 
+def test_a_far_outlier_in_the_target_leaves_the_other_means_alone():
+    x = np.arange(20_000)
+    y = np.append(-999_999_999, 0.005 + x[1:] / 2e7)
+    spec = bin2sql.fit({"x": x, "y": y}, "y", {"x": {"cuts": [5000, 10_000]}}, folds=0)
+    rates = [item.rate for item in spec.feature("x").counted.bins[1:3]]
+    assert rates == pytest.approx([y[5000:10_000].mean(), y[10_000:].mean()], rel=1e-3)
+
+
 def test_the_best_of_a_comparison_is_what_its_method_fits():
     best = bin2sql.compare(MANY, "y", ["skewed"], ["zeta", "optimal"], folds=2).best
     fitted = bin2sql.fit(MANY, "y", {"skewed": "optimal"}, folds=2)

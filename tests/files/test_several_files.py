@@ -1,5 +1,7 @@
 """Each file means what it would alone, or the set is refused."""
 
+import gzip
+import os
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import permutations
@@ -207,9 +209,10 @@ def test_long_files_are_read_only_once(saved, columns, tmp_path, monkeypatch, ca
     assert (tmp_path / "o.csv").read_text().splitlines() == lines
 
 
-def test_totals_at_the_end_of_any_file_are_refused(folder, columns):
+@pytest.mark.parametrize("total", ["3.5", "0.00001", "1e3", "NA"])
+def test_totals_at_the_end_of_any_file_are_refused(folder, columns, total):
     with pytest.raises(Bin2SqlError, match=r"a\.csv \('Total'\) holds totals"):
-        columns(folder("t,x\na,1\nb,2\nTotal,3\n", "t,x\nc,4\n"))
+        columns(folder(f"t,x\na,1.5\nb,2\nTotal,{total}\n", "t,x\nc,4.5\n"))
 
 
 @pytest.mark.parametrize("odd_line", ["{n},a\n", "{n},a,\n"], ids=["strict", "to tidy"])
@@ -223,3 +226,17 @@ def test_many_small_files_keep_their_order(saved, columns, tmp_path, monkeypatch
     found = columns(tmp_path / "d", types={"part": "integer"})
     assert found["x"] == list(range(30))
     assert found["part"] == [n - n % 2 for n in range(30)]
+
+
+@pytest.mark.parametrize("small", [10, 10**6])
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz"])
+@pytest.mark.parametrize("rest", ['a,"1\nb,2\n', '"a ""b"",1\n', '5",1\na,"2'])
+def test_an_open_quote_among_many_files_loses_no_rows(
+    saved, columns, tmp_path, monkeypatch, rest, suffix, small
+):
+    monkeypatch.setattr("bin2sql.files.delimited._SMALL_BYTES", small)
+    for n in range(2 * os.cpu_count() + 3):
+        content = ("t,x\n" + '"a",1\n' * 120 + (rest if n == 1 else "")).encode()
+        saved(gzip.compress(content) if "gz" in suffix else content, f"d/{n}.{suffix}")
+    with pytest.raises(Bin2SqlError, match=r"1\.csv.*, line 12[23]: a quote is left open"):
+        columns(tmp_path / "d")
