@@ -35,7 +35,7 @@ def main(folder: Path) -> None:
 
         bare = python(f"import duckdb; duckdb.execute({query!r}).fetchall()")
         ours, theirs = race(
-            lambda: timed(bin2sql(line), processor[0]), lambda: timed(bare, processor[1]), rounds=2
+            lambda: timed(bin2sql(line), processor[0]), lambda: timed(bare, processor[1]), rounds=3
         )
         figure = (
             f"{ours / theirs:.2f}× the time ({ours:.3g} s against {theirs:.3g} s), "
@@ -67,9 +67,11 @@ def main(folder: Path) -> None:
         compare(job, f"apply {data} --spec {data}.yml -o ours.csv", query, at_most)
 
     write_files(folder)
+    os.sync()  # or the first jobs would share the machine with the writing of those files
     grouping = "against DuckDB's one grouping query"
     fit(f"`fit`, 10M-row CSV, {grouping}", "long.csv", KEYS, 2)
     fit("The same, on 1M rows", "short.csv", KEYS)
+    fit("The same, on 30M rows, which outgrow our bound on memory", "longer.csv", KEYS)
     fit("The same, on 3M rows with gzip", "packed.csv.gz", KEYS)
     fit("The same, on 3M rows of dates and quoted text", "mixed.csv", MIXED_KEYS)
     typed = ", types = {age: 'DOUBLE'}"  # DuckDB would round it
@@ -86,6 +88,7 @@ def write_files(folder: Path) -> None:
     duckdb.execute("SET enable_progress_bar = false")
     sizes = {"long.csv": 10_000_000, "short.csv": 1_000_000, "packed.csv.gz": 3_000_000}
     sizes |= {f"months/{month}.csv": 1_000_000 for month in range(10)} | {"rows.jsonl": 3_000_000}
+    sizes["longer.csv"] = 30_000_000
     (folder / "months").mkdir()
     queries = {name: ROWS.format(rows=rows) for name, rows in sizes.items()} | {"mixed.csv": MIXED}
     for name, query in queries.items():

@@ -20,6 +20,7 @@ MAX_COLUMNS = 10_000
 VECTOR_ROWS = 2048  # how many rows DuckDB holds at once, however long they are
 CORES = os.cpu_count() or 1
 _MEMORY_MB = max(500, 150 * CORES)
+_STORED_MB, _STORED_SHARE = 500, 0.05  # rows that spill are read back for each column
 _LONG_ROWS_MB = max(16_000, _MEMORY_MB)  # a few copies of VECTOR_ROWS rows of 2 MB
 # DuckDB sets a block aside for each column on each thread, however little of it is used.
 _COLUMN_MB = 0.3 * (CORES + 1)
@@ -70,9 +71,15 @@ def scratch_database(subject: str) -> Iterator[Scratch]:
         raise
 
 
-def make_room(connection: duckdb.DuckDBPyConnection, columns: int) -> None:
-    """Allow the memory that a table of this width takes."""
-    connection.execute(f"SET memory_limit = '{_MEMORY_MB + int(_COLUMN_MB * columns)}MB'")
+def make_room(connection: duckdb.DuckDBPyConnection, columns: int, to_store: bool = False) -> None:
+    """Allow the memory that a table of this width takes, and some `to_store` its rows in."""
+    megabytes = _MEMORY_MB + _COLUMN_MB * columns
+    if to_store:
+        connection.execute("RESET memory_limit")  # to DuckDB's own, which knows of containers
+        query = "SELECT parse_formatted_bytes(current_setting('memory_limit')) / 1e6"
+        [(available,)] = connection.execute(query).fetchall()
+        megabytes += min(_STORED_MB, _STORED_SHARE * available)
+    connection.execute(f"SET memory_limit = '{int(megabytes)}MB'")
 
 
 def allow_long_rows(connection: duckdb.DuckDBPyConnection, row_bytes: int) -> None:
@@ -147,4 +154,6 @@ def quoted(name: str) -> str:
 
 def path_text(path: Path) -> str:
     """A literal for one file, which DuckDB will not take for a glob."""
-    return text(glob.escape(str(path.absolute())))
+    # `Path.absolute` takes several times as long, which shows among thousands of files.
+    whole = str(path) if path.is_absolute() else os.path.join(os.getcwd(), path)  # noqa: PTH109, PTH118
+    return text(glob.escape(whole))

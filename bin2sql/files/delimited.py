@@ -64,7 +64,7 @@ class DelimitedFiles:
         names = [*layouts[0].names, *self._keys]
         storage: list[Storage] = ["cells"] * len(names)
         self.staged = Staged([f.path for f in files], names, storage, len(self._keys), layouts)
-        make_room(scratch.connection, len(names))
+        make_room(scratch.connection, len(names), to_store=True)
 
     def note_titles(self) -> None:
         for file, layout in zip(self._files, self._layouts, strict=True):
@@ -92,7 +92,9 @@ class DelimitedFiles:
         path = self._in_utf8(number)
         try:
             with (gzip.open if is_gzip(path) else open)(path, "rb") as file:
-                content = file.read(_SMALL_BYTES)
+                # Asking for much sets that much aside, which takes longer than the reading.
+                content = file.read(_SMALL_BYTES // 16)
+                content += file.read(_SMALL_BYTES) if file.peek(1) else b""
         except DAMAGED_GZIP:
             return False
         before, quote, _ = content.replace(b'""', b"").rpartition(b'"')

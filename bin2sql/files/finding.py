@@ -93,19 +93,19 @@ def _named_by(path: Path) -> list[DataFile]:
     root = next(p for p in (path, *path.parents) if p.is_dir() or p == p.parent)
     pattern = "**/*" if root == path else str(path.relative_to(root))
     matches = glob.glob(pattern, root_dir=root, recursive=True, include_hidden=root == path)  # noqa: PTH207
-    names = []
+    paths = {}  # by their names under the root
     for name in map(Path, sorted(set(matches))):
-        if not (root / name).is_dir():
-            names.append(name)
-        elif root == path and not os.access(root / name, os.R_OK | os.X_OK):
-            raise Bin2SqlError(f"cannot read {root / name}: Permission denied.")
-    if any("_delta_log" in name.parts for name in names):
+        if not (found := root / name).is_dir():
+            paths[name] = found
+        elif root == path and not os.access(found, os.R_OK | os.X_OK):
+            raise Bin2SqlError(f"cannot read {found}: Permission denied.")
+    if any("_delta_log" in name.parts for name in paths):
         raise Bin2SqlError(f"{path} is a Delta table, whose files hold old rows too. Use --engine.")
-    names = _without_bookkeeping(root, names, Path(pattern).parts)
+    names = _without_bookkeeping(root, list(paths), Path(pattern).parts)
     if not names:
         cause = "holds no data files" if root == path else "was not found"
         raise Bin2SqlError(f"{path} {cause}. Check the path, or pass --engine for a table.")
-    return [DataFile(root / name, _partition(name)) for name in names]
+    return [DataFile(paths[name], _partition(name)) for name in names]
 
 
 def _without_bookkeeping(root: Path, names: Sequence[Path], typed: Sequence[str]) -> list[Path]:

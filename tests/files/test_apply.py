@@ -261,6 +261,7 @@ def test_long_cells_are_written_a_few_at_a_time(monkeypatch):
 @pytest.mark.parametrize("memory_mb", [15, 60])  # too little to store them, and to read them
 def test_rows_that_outgrow_the_usual_memory(monkeypatch, memory_mb):
     monkeypatch.setattr("bin2sql.files.database._MEMORY_MB", memory_mb)
+    monkeypatch.setattr("bin2sql.files.database._STORED_MB", 0)
     Path("in.csv").write_text("x,note\n" + f"3,{'z' * 1_000_000}\n" * 40)
     assert bin2sql.apply(SPEC, "in.csv", "out.parquet") == 40
     assert pq.read_table("out.parquet")["x_group"].to_pylist() == [1] * 40
