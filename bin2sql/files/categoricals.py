@@ -1,5 +1,6 @@
 """The Categorical columns of Parquet files that pandas wrote, which DuckDB reads as plain ones."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,11 +8,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bin2sql.counting.declared import Declared, declared_by
+from bin2sql.errors import Bin2SqlError
 
 
 def pandas_categoricals(paths: Sequence[Path]) -> dict[str, Declared]:
     """What the first file declares. An order is kept only if every file has the same."""
-    columns = (pq.read_schema(paths[0]).pandas_metadata or {}).get("columns", ())
+    try:
+        columns = (pq.read_schema(paths[0]).pandas_metadata or {}).get("columns", ())
+    except json.JSONDecodeError:
+        raise Bin2SqlError(
+            f"the pandas metadata of {paths[0]} is damaged. Save it again."
+        ) from None
     found = {}
     for column in columns:
         if column.get("pandas_type") == "categorical" and (name := column.get("field_name")):

@@ -240,3 +240,10 @@ def test_an_open_quote_among_many_files_loses_no_rows(
         saved(gzip.compress(content) if "gz" in suffix else content, f"d/{n}.{suffix}")
     with pytest.raises(Bin2SqlError, match=r"1\.csv.*, line 12[23]: a quote is left open"):
         columns(tmp_path / "d")
+
+
+def test_damaged_pandas_metadata_is_named(tmp_path):
+    rows = pa.table({"x": ["a", "b"] * 20}).replace_schema_metadata({"pandas": "{cut"})
+    pq.write_table(rows, tmp_path / "rows.parquet")
+    with pytest.raises(Bin2SqlError, match=r"metadata of .*rows\.parquet is damaged"):
+        bin2sql.fit(tmp_path / "rows.parquet", None, ["x"])
