@@ -75,7 +75,8 @@ def counted_bins(
     feature: Feature, raw: Tally, target: Target, shrunk: Array | None = None
 ) -> tuple[BinStatistics, ...]:
     """Each bin's statistics from its totals, and from its `shrunk` events or sum if it has any."""
-    if raw.sums is None:  # which need every digit, as they are measured from the least value
+    # A continuous target's sums need every digit, as they are measured from its least value.
+    if raw.sums is None:
         raw, shrunk = raw.map(_rounded), None if shrunk is None else _rounded(shrunk)
     fields: dict[str, Array] = {"rows": raw.rows.sum(axis=0)}
     if target.weight:

@@ -26,7 +26,7 @@ def copied_rows(
     names, cells = list(staged.names), [_cell(table, i, output) for i in range(len(staged.names))]
     require_lossless(staged.parquet, dict(zip(staged.names, table.stored_types, strict=True)))
     if staged.objects and output == "json":
-        own = len(names) - staged.folder_columns
+        own = staged.own_columns
         names, cells = [OBJECT, *names[own:]], [OBJECT, *cells[own:]]
     restored = types_to_restore(staged.parquet) if output == "parquet" else {}
 

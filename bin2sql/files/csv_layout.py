@@ -4,7 +4,6 @@ import csv
 import gzip
 import re
 import shutil
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,12 +20,11 @@ from bin2sql.files.csv_header import (
     refuse_second_header,
 )
 from bin2sql.files.database import require_width
-from bin2sql.files.finding import is_gzip
+from bin2sql.files.finding import DAMAGED_GZIP, is_gzip
 from bin2sql.files.options import SPACES, FileOptions
 
 MAX_LINE = 2_000_000
 _TOO_LONG = f"the row is over the limit of {MAX_LINE // 10**6} MB. Shorten it, or save as Parquet."
-DAMAGED_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 _HEAD_LINES = 100
 
 Records = list[tuple[int, list[str]]]  # the line that each starts on, and its cells

@@ -11,7 +11,6 @@ import duckdb
 
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.files.csv_layout import (
-    DAMAGED_GZIP,
     MAX_LINE,
     Layout,
     find_layout,
@@ -21,7 +20,7 @@ from bin2sql.files.csv_layout import (
 )
 from bin2sql.files.database import CORES, Scratch, insert_side_by_side, load_rows, make_room, text
 from bin2sql.files.excel import sheet_to_csv
-from bin2sql.files.finding import DataFile, is_gzip
+from bin2sql.files.finding import DAMAGED_GZIP, DataFile, is_gzip
 from bin2sql.files.options import FileOptions
 from bin2sql.files.stored import (
     FILE,

@@ -1,7 +1,9 @@
 """From a path, a folder or a glob to the data files that it names."""
 
 import glob
+import gzip
 import os
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,7 @@ from bin2sql.messages import notes
 
 Format = Literal["csv", "parquet", "json", "excel", "sas", "stata"]
 
+DAMAGED_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 _SUFFIXES: dict[Format, tuple[str, ...]] = {
     "csv": (".csv", ".tsv", ".tab", ".txt"),
     "parquet": (".parquet", ".pq"),

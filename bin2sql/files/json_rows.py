@@ -108,14 +108,12 @@ def _require_distinct_keys(scratch: Scratch, paths: Sequence[Path], names: Seque
 
 def _with_long_integers(scratch: Scratch, source: str, types: Mapping[str, str]) -> list[str]:
     """The stored columns of doubles that hold integers which a double would round."""
-    large = [
-        f"bool_or(abs(c{place}) >= 1e15)" if kind == "DOUBLE" else "false"
-        for place, kind in enumerate(types.values())
-    ]
-    [found] = scratch.connection.execute(
-        f"SELECT {', '.join(large)}, count(*) FROM stored"
-    ).fetchall()
-    if not (names := list(compress(types, found))):
+    doubles = {name: place for place, (name, kind) in enumerate(types.items()) if kind == "DOUBLE"}
+    if not doubles:
+        return []
+    tests = ", ".join(f"bool_or(abs(c{place}) >= 1e15)" for place in doubles.values())
+    [are_large] = scratch.connection.execute(f"SELECT {tests} FROM stored").fetchall()
+    if not (names := list(compress(doubles, are_large))):  # only those need be read again
         return []
     columns = ", ".join(f"{text(name)}: 'VARCHAR'" for name in names)
     reader = f"read_json({source}, records = true, columns = {{{columns}}})"

@@ -75,7 +75,7 @@ class ParsedTable(_PresumingTable):
             f"CREATE TABLE parsed AS SELECT {', '.join(columns)}, {FILE}::SMALLINT AS {FILE} "
             "FROM stored; DROP VIEW stored; ALTER TABLE parsed RENAME TO stored"
         )
-        empty_rows = f"SELECT 1 FROM stored WHERE {is_empty_row(self._width)} LIMIT 1"
+        empty_rows = f"SELECT 1 FROM stored WHERE {is_empty_row(self.staged.own_columns)} LIMIT 1"
         if self.connection.execute(empty_rows).fetchall():
             raise Bin2SqlError("only the cells can tell an empty row from one of NA.")
         self.count_rows()
@@ -83,14 +83,10 @@ class ParsedTable(_PresumingTable):
     def value(self, place: int) -> str:
         return f"c{place}" if place in self._parsed else super().value(place)
 
-    @property
-    def _width(self) -> int:
-        return len(self.names) - self.staged.folder_columns
-
     @cached_property
     def _data_rows(self) -> str:
         """No row is empty, so only each file's last needs a look."""
-        if self._width > 1:
+        if self.staged.own_columns > 1:
             ends = self.connection.execute(f"SELECT max(rowid) FROM stored GROUP BY {FILE}")
             refuse_totals(self.connection, self.staged, [last for (last,) in ends.fetchall()])
         return "stored"

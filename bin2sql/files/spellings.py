@@ -7,8 +7,7 @@ from bin2sql.files.database import text
 from bin2sql.spec.values import NUMERIC, ValueType
 
 # What stands for a gap among numbers or dates. In a text column these are text.
-_NOT_A_NUMBER = ("nan", "-nan", "nat")
-GAPS = ("", "na", "n/a", "null", "none", "<na>", "#n/a", "\\n", "-", ".", "?", *_NOT_A_NUMBER)
+GAPS = ("", "na", "n/a", "nan", "-nan", "nat", "null", "none", "<na>", "#n/a", "\\n", "-", ".", "?")
 IS_GAP = rf"regexp_full_match(§, '(?i)\pZ*(?:{'|'.join(map(re.escape, GAPS))})\pZ*')"
 
 

@@ -32,6 +32,11 @@ class Staged:
     lacking: Mapping[int, Sequence[Path]] = field(default_factory=dict)  # files, by column
     clashes: Mapping[int, str] = field(default_factory=dict)  # how the files' types differ
 
+    @property
+    def own_columns(self) -> int:
+        """How many of the first columns are in the files themselves."""
+        return len(self.names) - self.folder_columns
+
 
 def in_files(files: Sequence[int]) -> str:
     """A condition for the rows of these files."""

@@ -16,7 +16,7 @@ def is_empty_row(width: int) -> str:
 
 def data_rows(connection: duckdb.DuckDBPyConnection, staged: Staged) -> str:
     """The stored rows, less the empty ones. Each file is judged as it would be alone."""
-    width = len(staged.layouts[0].names) if staged.layouts else 0
+    width = staged.own_columns if staged.layouts else 0
     if width < 2:
         return "stored"
     cells = [f"c{place}" for place in range(width)]
@@ -53,7 +53,7 @@ def refuse_totals(
     )
     for *row, number in connection.execute(query).fetchall():
         file = int(number)
-        cells = row[: len(staged.layouts[0].names)]  # without those from the folders' names
+        cells = row[: staged.own_columns]
         words = {i: cell for i, cell in enumerate(cells) if cell and _has_a_word(cell)}
         if len(words) != 1:
             continue

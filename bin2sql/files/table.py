@@ -121,7 +121,7 @@ class FileTable:
         """How a text column is spelled, or None if it has no values."""
         if place not in self._spellings:
             progress.info(f"Checking the values of {self.names[place]}")
-            if len(self.staged.paths) > 1 and place < len(self.names) - self.staged.folder_columns:
+            if len(self.staged.paths) > 1 and place < self.staged.own_columns:
                 found = self._several.spelling(place, self._wanted.get(place))
             else:
                 found = self._infer().spelling(place)

@@ -6,7 +6,6 @@ import io
 import json
 import re
 import shutil
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
@@ -18,7 +17,7 @@ import pyarrow.csv as arrow_csv
 from bin2sql.disk import PathLike, absolute_path, replacing
 from bin2sql.errors import Bin2SqlError
 from bin2sql.files.database import make_room, quoted, scratch_database, text
-from bin2sql.files.finding import Format, format_of, is_gzip, suffix_of
+from bin2sql.files.finding import DAMAGED_GZIP, Format, format_of, is_gzip, suffix_of
 from bin2sql.files.stored import OBJECT
 
 _HEAD_BYTES = 20_000_000  # more than the longest row
@@ -45,7 +44,7 @@ def require_replaceable(path: PathLike, names: Sequence[str]) -> None:
         return
     except ValueError as error:
         raise Bin2SqlError(f"cannot write {path!r:.200}: {error}.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except DAMAGED_GZIP:
         is_data = False
     except OSError as error:
         raise Bin2SqlError(f"cannot write {path!s:.200}: {error.strerror}.") from None

@@ -33,12 +33,7 @@ def merge(
     size = count = len(bins)
     before, after = list(range(-1, size)), list(range(1, size + 2))
     # A pair's key is one integer, its cost and then its right bin, because those compare fastest.
-    keys = [
-        _NONE if amount is None else int(amount * _SCALE + 0.5) * size + right
-        for right, amount in enumerate([None, *map(cost, bins, bins[1:]), None])
-    ]
-    # The first pairs are sorted once, so that the heap of later ones stays small.
-    first_pairs = sorted((key for key in keys if key != _NONE), reverse=True)
+    keys = [_NONE] * (size + 1)
     heap: list[int] = []
 
     def price(left: int, right: int) -> None:
@@ -49,6 +44,11 @@ def merge(
             keys[right] = key = int(amount * _SCALE + 0.5) * size + right
             heappush(heap, key)
 
+    for right in range(1, size):
+        price(right - 1, right)
+    # The first pairs are sorted once, so that the heap of later ones stays small.
+    first_pairs = sorted(heap, reverse=True)
+    heap.clear()
     kept, ceiling = [True] * size, (limit * _SCALE + 1) * size
     while (heap or first_pairs) and count > fewest:
         in_heap = heap and (not first_pairs or heap[0] < first_pairs[-1])

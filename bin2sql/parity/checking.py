@@ -41,9 +41,10 @@ def try_probes(features: Sequence[FeatureForms], result: CheckResult) -> None:
             result.features[own.name] = FeatureResult()
             by_form = [next(answers) for _ in own.on_probes]
             more = [next(answers)[0] for _ in own.on_own_type]
+            of_own_type = _of_own_type(sets, own.on_rows.feature)
             for batch, *given in zip(sets, *by_form, strict=True):
                 forms = [*own.on_probes]
-                if batch is _of_own_type(sets, own.on_rows.feature):
+                if batch is of_own_type:
                     forms, given = [*forms, *own.on_own_type], [*given, *more]
                 _judge_probes(forms, given, batch.rows, batch.storage, result)
 
