@@ -1,6 +1,8 @@
 """Finding a column by its name, in any letter case that is unambiguous."""
 
+import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from bin2sql.errors import Bin2SqlError, listing, unknown
 from bin2sql.wording import keep_as_typed
@@ -32,3 +34,16 @@ class ColumnNames(list[str]):
                 f"several columns are called {name!r} ({spellings}). Rename all but one."
             )
         return matches[0]
+
+
+def matching(patterns: Iterable[str], names: Iterable[str]) -> list[str]:
+    """The names that fit any of the patterns, in any letter case. `*` stands for any text.
+
+    >>> matching(["pay_*", "AGE"], ["age", "wage", "pay_1", "pay_2"])
+    ['age', 'pay_1', 'pay_2']
+    """
+    # Of fnmatch's other wildcards, `?` and `[` are common in the names of columns.
+    globs = [re.sub(r"[?[]", r"[\g<0>]", pattern.strip().casefold()) for pattern in patterns]
+    return [
+        name for name in names if any(fnmatchcase(name.strip().casefold(), glob) for glob in globs)
+    ]

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Self, TypeVar
 
 from bin2sql.errors import Bin2SqlError, listing, unknown
+from bin2sql.naming import matching
 from bin2sql.spec.feature import Feature, stale_card
 from bin2sql.spec.outputs import POINTS
 from bin2sql.spec.plan import Plan
@@ -31,6 +32,9 @@ class Binning:
     left_out: Mapping[str, str] = field(default_factory=dict, compare=False, kw_only=True)
     scorecard: Scorecard | None = field(default=None, kw_only=True)
     name: str | None = field(default=None, kw_only=True)  # which starts the columns of its totals
+    # Names or patterns of the columns that no feature may read.
+    exclude: tuple[str, ...] = field(default=(), kw_only=True)
+    protected: tuple[str, ...] = field(default=(), kw_only=True)  # whose groups are also compared
 
     def __post_init__(self) -> None:
         if self.name is not None and not _NAME.fullmatch(str(self.name)):
@@ -110,6 +114,10 @@ class Binning:
     def own_features(self) -> list[str]:
         """The names of the features, but for the pairs that a scorecard adds and replaces."""
         return [name for name, feature in self.features.items() if not feature.is_pair]
+
+    def protected_columns(self, columns: Iterable[str]) -> list[str]:
+        """Those of a table's columns that are protected, as the table spells them."""
+        return matching(self.protected, columns)
 
     def require_features(self) -> None:
         if not self.features:
