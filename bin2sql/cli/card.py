@@ -1,6 +1,5 @@
 """A scorecard as text and as JSON, for `scorecard` and `show`."""
 
-from dataclasses import asdict
 from typing import Any
 
 from bin2sql.cli.printing import records_table
@@ -18,7 +17,8 @@ def card_text(spec: Binning, card: Scorecard) -> str:
 
 def card_json(spec: Binning, card: Scorecard) -> dict[str, Any]:
     return {
-        "scaling": asdict(card.scaling) if card.scaling else None,
+        "scaling": card.scaling.numbers if card.scaling else None,
+        "reverse": card.reverse,
         "base": card.base,
         "points": tables.card_table(spec, card),
         "null_row": tables.null_row(spec, card),

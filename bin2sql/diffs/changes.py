@@ -217,7 +217,7 @@ def _presence(part: object) -> str | None:
 def _scaling_text(card: Scorecard) -> str | None:
     if card.scaling is None:
         return None
-    return "{points} points at odds {odds}, pdo {pdo}".format(**vars(card.scaling))
+    return "{points} points at odds {odds}, pdo {pdo}".format(**card.scaling.numbers)
 
 
 def _bands_text(card: Scorecard) -> str | None:
@@ -229,6 +229,7 @@ def _bands_text(card: Scorecard) -> str | None:
 
 _CARD_KEYS: dict[str, Callable[[Scorecard], object]] = {
     "base": lambda card: card.base,
+    "reverse": lambda card: card.reverse,
     "scaling": _scaling_text,
     "bands": _bands_text,
 }

@@ -154,7 +154,7 @@ def with_distribution(spec: AnySpec, source: Source) -> AnySpec:
     target, gini = spec.target, None
     if target.kind == "binary":
         scores, cells = _scores_of(spec, source, target)
-        auc, _ = auc_and_ks(cells.weights[0], cells.weights[1], -scores)
+        auc, _ = auc_and_ks(cells.weights[0], cells.weights[1], spec.scorecard.risks(scores))
         gini = round(2 * auc - 1, _OTHER_DIGITS)
     if gini is None or leaves_rows_out(source, target):
         scores, cells = _scores_of(spec, source, Target(weight=target.weight))

@@ -192,7 +192,7 @@ def _score_results(
     for place, (period, by_score) in enumerate(zip(counts.periods, counts.scores, strict=True)):
         outcomes, shares = by_score.outcomes, by_score.shares.shares
         result = run.of_shares(reference, period, by_score.pooled(places, len(deciles)))
-        result = run.with_outcomes(result, reference, outcomes, -scores)
+        result = run.with_outcomes(result, reference, outcomes, card.risks(scores))
         if outcomes is not None and (predicted := _predicted(card, outcomes)) is not None:
             is_off = ranking.is_miscalibrated(outcomes, predicted, fitted, len(counts.periods))
             result = _in_state(replace(result, miscalibrated=is_off))

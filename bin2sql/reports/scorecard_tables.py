@@ -18,7 +18,7 @@ _SAMPLE_WORDS = {"held out": "holdout", _ESTIMATED: "cross-validated estimate"}
 def card_heading(card: Scorecard) -> str:
     scale = "The card has no scaling, so a score stands for no probability."
     if card.scaling:
-        points, odds, pdo = map(figure, vars(card.scaling).values())
+        points, odds, pdo = map(figure, card.scaling.numbers.values())
         scale = f"At {points} the odds are {odds} to 1, and every {pdo} points double them."
     return (
         f"A score is {card.base} plus the points of its bins, from {card.lowest} to "

@@ -1,7 +1,7 @@
 """What a user may choose about a scorecard, and what a card remembers of it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, Self
 
@@ -24,9 +24,7 @@ class Settings:
     def of(cls, given: Mapping[str, Any], last: Scorecard | None) -> Self:
         """Whatever is None is as it was for the `last` card, or else the default."""
         chosen = _remembered(last) | {k: v for k, v in given.items() if v is not None}
-        scaling = Scaling(
-            **{f.name: chosen.pop(f.name) for f in fields(Scaling) if f.name in chosen}
-        )
+        scaling = Scaling(**{key: chosen.pop(key) for key in Scaling().numbers if key in chosen})
         keep, bands = chosen.pop("keep", ()), chosen.pop("bands", cls.bands)
         names = [keep] if isinstance(keep, str) else keep
         if isinstance(bands, Iterable):
@@ -61,7 +59,7 @@ def _remembered(last: Scorecard | None) -> dict[str, Any]:
     found = {k: v for k, v in (last.fit.settings if last.fit else {}).items() if k in known}
     if last.bands and not (last.fit and last.fit.cuts == last.bands.cuts):
         found["bands"] = last.bands.cuts  # which were set by hand
-    return found | asdict(last.scaling or Scaling())
+    return found | (last.scaling or Scaling()).numbers
 
 
 def rescaled_cuts(cuts: Sequence[int], old: Scaling, new: Scaling) -> list[int]:

@@ -91,7 +91,7 @@ def equal_bands(scores: Array, cells: Cells, count: int) -> list[int]:
 def performance(card: Scorecard, scores: Array, cells: Cells, cuts: Sequence[int]) -> Performance:
     """A card's AUC and KS on some rows, and its counts in the bands that `cuts` make."""
     others, events = cells.weights
-    auc, ks = auc_and_ks(others, events, -scores)
+    auc, ks = auc_and_ks(others, events, card.risks(scores))
     predicted = (others + events) * probabilities(card.require_scaling(), scores)
     places = np.searchsorted(cuts, scores, "right")
     amounts = cells.rows.sum(axis=0), others + events, events, predicted

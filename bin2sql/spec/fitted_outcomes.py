@@ -9,6 +9,7 @@ from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.measures import auc_and_ks, effective_rows
 from bin2sql.spec.records import Statistics
+from bin2sql.spec.scorecard import Scorecard
 from bin2sql.spec.transform import Array
 
 # A cut that was searched for fits about as much noise as this many cuts that were fixed beforehand.
@@ -56,14 +57,15 @@ def feature_outcomes(feature: Feature) -> FittedOutcomes | None:
 
 def score_outcomes(spec: Binning) -> FittedOutcomes | None:
     """How well the card ranked its rows, or None unless it was measured on a binary target."""
-    distribution, fit = score_baseline(spec), spec.require_scorecard().measured
+    card = spec.require_scorecard()
+    distribution, fit = score_baseline(spec), card.measured
     gini = distribution.gini if distribution else None
     if gini is None and fit and fit.fitted:
         gini = fit.fitted.gini
     features = [feature for feature in spec.features.values() if feature.points]
     if gini is None or not all(_has_both_classes(f.require_counted("counts")) for f in features):
         return None
-    gaps = np.array([_gap_in_points(feature) for feature in features])
+    gaps = np.array([_gap_in_points(feature, card) for feature in features])
     lasting = gaps @ [_lasting_part(feature) for feature in features]
     ginis = [gini * float(lasting / gaps.sum()) if gaps.any() else 0.0]
     if fit:
@@ -130,10 +132,10 @@ def _lasting_part(feature: Feature) -> float:
     return max(0.0, min(1.0, *parts))
 
 
-def _gap_in_points(feature: Feature) -> float:
-    """By how many points a feature puts the mean non-event above the mean event, or else 0."""
+def _gap_in_points(feature: Feature, card: Scorecard) -> float:
+    """By how many points a feature makes the mean event riskier than the mean non-event, or 0."""
     assert feature.points
     counted = feature.require_counted("counts")
     points = [feature.points.by_id[item.id] for item in counted.bins]
     others, events = (np.average(points, weights=side) for side in _class_weights(counted))
-    return max(0.0, float(others - events))
+    return max(0.0, float(card.risks(events - others)))

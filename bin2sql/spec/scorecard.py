@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.feature import Feature, FeaturePoints, digest_of
@@ -15,17 +15,25 @@ MAX_SPAN = 100_000  # from the lowest score to the highest, so that `check` can 
 MAX_SCORE = 1_000_000
 MOST_BANDS = 50  # of equal size
 
+Scores = TypeVar("Scores", bound=Any)  # one score, or an array of them
+
 
 @dataclass(frozen=True)
 class Scaling:
-    """At `points`, non-events outnumber events by `odds`. Every `pdo` points double that."""
+    """At `points`, non-events outnumber events by `odds`. Every `pdo` points double that.
+
+    On a reversed card they halve it. Either way, the log odds of the event at a score are
+    `(offset - score) / factor`.
+    """
 
     points: float = 600
     odds: float = 50
     pdo: float = 20
+    # A card sets this to its own `reverse`, which is the one that is saved.
+    reverse: bool = field(default=False, repr=False, metadata={"saved": False})
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
+        for name, value in self.numbers.items():
             if isinstance(value, bool) or not isinstance(value, Real):
                 raise Bin2SqlError(f"`{name}` must be a number, not {value!r}.")
             if not math.isfinite(value) or (name != "points" and value <= 0):
@@ -34,9 +42,13 @@ class Scaling:
             object.__setattr__(self, name, int(value) if value % 1 == 0 else float(value))
 
     @property
+    def numbers(self) -> dict[str, float]:
+        return {"points": self.points, "odds": self.odds, "pdo": self.pdo}
+
+    @property
     def factor(self) -> float:
-        """Points for each unit of log odds."""
-        return self.pdo / math.log(2)
+        """Points for each unit of the non-events' log odds. On a reversed card it is negative."""
+        return (-self.pdo if self.reverse else self.pdo) / math.log(2)
 
     @property
     def offset(self) -> float:
@@ -106,7 +118,10 @@ class ScoreDistribution:
 
 @dataclass(frozen=True)
 class Scorecard:
-    """A row's score is `base` plus the points of its bins. A higher score is a lower risk."""
+    """A row's score is `base` plus the points of its bins.
+
+    A higher score is a lower chance of the event, or with `reverse` a higher one.
+    """
 
     base: int
     features: Mapping[str, FeaturePoints]
@@ -118,8 +133,11 @@ class Scorecard:
     distribution: ScoreDistribution | None = field(default=None, compare=False)
     # The spec's target, event and weight that it holds for, if it was fitted.
     target: Target | None = field(default=None, compare=False)
+    reverse: bool = False
 
     def __post_init__(self) -> None:
+        if self.scaling:
+            object.__setattr__(self, "scaling", replace(self.scaling, reverse=self.reverse))
         if not self.features:
             raise Bin2SqlError("a scorecard needs the points of at least one feature.")
         for name, points in self.features.items():
@@ -139,13 +157,18 @@ class Scorecard:
     def highest(self) -> int:
         return self.base + sum(max(points.by_id.values()) for points in self.features.values())
 
+    def risks(self, scores: Scores) -> Scores:
+        """Scores, or differences of them, with the sign that makes a higher one a higher risk."""
+        return scores if self.reverse else -scores
+
     @cached_property
     def digest(self) -> str:
         """Stands for all that decides each row's score and probability."""
         lines = {name: sorted(points.by_id.items()) for name, points in self.features.items()}
         # Saved specs hold this digest, in which the default scaling stands for none.
-        scaling = [float(value) for value in vars(self.scaling or Scaling()).values()]
-        return digest_of(self.base, sorted(lines.items()), scaling)
+        scaling = [float(value) for value in (self.scaling or Scaling()).numbers.values()]
+        direction = ["reverse"] if self.reverse else []
+        return digest_of(self.base, sorted(lines.items()), scaling, *direction)
 
     def require_scaling(self) -> Scaling:
         if self.scaling is None:

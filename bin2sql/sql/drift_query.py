@@ -158,7 +158,8 @@ def drift_query(
         deciles = indent(_decile(score_cuts(spec), place)).lstrip()
         without_psi = None if score_shares(spec) else place
         if spec.target.kind == "binary":
-            risk = f"CASE WHEN place = {place} THEN -found ELSE fitted_risk END"
+            score_risk = "found" if card.reverse else "-found"
+            risk = f"CASE WHEN place = {place} THEN {score_risk} ELSE fitted_risk END"
         if card.scaling:
             chance = indent(of_score(card, PROBABILITY, "found", dialect), 4).lstrip()
             probability = f"CASE WHEN place = {place} THEN {chance} END"

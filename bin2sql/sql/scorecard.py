@@ -61,19 +61,21 @@ def _probability(card: Scorecard, score: str, dialect: Dialect) -> str:
         return literals.double(value, dialect)
 
     scaling, million = card.require_scaling(), double(MILLION)
-    doublings = f"({score} - {double(scaling.points)}) / {double(scaling.pdo)}"
+    signed_pdo = -scaling.pdo if card.reverse else scaling.pdo
+    doublings = f"({score} - {double(scaling.points)}) / {double(signed_pdo)}"
     odds = f"{double(scaling.odds)} * POWER({double(2)}, {doublings})"
     # Not ROUND, as engines break ties in different ways.
     rounded = f"FLOOR(\n{indent(f'{million} / (1 + {odds})')}\n  + {double(HALF)}\n) / {million}"
     # Far from even odds the answer is 0 or 1, and on some engines an overflow is an error.
-    reach = MAX_LOG_ODDS * scaling.factor
-    certain, hopeless = math.floor(scaling.offset - reach), math.ceil(scaling.offset + reach)
-    if certain < card.lowest and card.highest < hopeless:
+    reach = MAX_LOG_ODDS * abs(scaling.factor)
+    low, high = math.floor(scaling.offset - reach), math.ceil(scaling.offset + reach)
+    if low < card.lowest and card.highest < high:
         return rounded
+    at_low, at_high = (0, 1) if card.reverse else (1, 0)
     return case(
         [
-            f"WHEN {score} <= {min(certain, card.highest)} THEN {double(1)}",
-            f"WHEN {score} >= {max(hopeless, card.lowest)} THEN {double(0)}",
+            f"WHEN {score} <= {min(low, card.highest)} THEN {double(at_low)}",
+            f"WHEN {score} >= {max(high, card.lowest)} THEN {double(at_high)}",
             f"ELSE {rounded}",
         ]
     )

@@ -131,7 +131,7 @@ def test_it_is_saved_checked_and_kept(frame, tmp_path):
     spec = bin2sql.load(tmp_path / "bins.yml")
     assert list(spec.features) == NAMES
     assert list(spec.scorecard.fit.left_out) == ["noise"]
-    assert vars(spec.scorecard.scaling) == {"points": 650, "odds": 30, "pdo": 25}
+    assert spec.scorecard.scaling.numbers == {"points": 650, "odds": 30, "pdo": 25}
     ids = spec.transform(frame)
     for name, own in spec.scorecard.features.items():
         rows = {line.id: line.rows for line in own.bins if line.rows}

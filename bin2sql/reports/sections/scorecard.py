@@ -156,7 +156,7 @@ def _performance(card: Scorecard, dataset: Dataset) -> Record:
         "rows": round(tally.rows.sum()),
         "rate": float(events.sum() / weight),
         "predicted_rate": predicted_rate,
-        **discrimination(tally, -scores),
+        **discrimination(tally, card.risks(scores)),
         "brier": brier,
     }
 

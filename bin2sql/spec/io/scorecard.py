@@ -15,7 +15,6 @@ from bin2sql.spec.io.nodes import (
     read_scalar,
     read_text,
     read_whole,
-    record_line,
     record_node,
     text_lines,
     value_list,
@@ -33,7 +32,7 @@ from bin2sql.spec.scorecard import (
 )
 from bin2sql.spec.validation import require_name, under_key
 
-_CARD_KEYS = ("target", "scaling", "base", "bands", "features", "fit", "distribution")
+_CARD_KEYS = ("target", "reverse", "scaling", "base", "bands", "features", "fit", "distribution")
 
 
 def read_scorecard(node: Any) -> Scorecard:
@@ -47,7 +46,17 @@ def read_scorecard(node: Any) -> Scorecard:
         bands = _read_bands(entries["bands"]) if "bands" in entries else None
         fit = _read_fit(entries["fit"]) if "fit" in entries else None
         scores = _read_distribution(entries["distribution"]) if "distribution" in entries else None
-        return Scorecard(base, features, scaling, bands, fit, distribution=scores, target=target)
+        reverse = "reverse" in entries and _read_reverse(entries["reverse"])
+        return Scorecard(
+            base, features, scaling, bands, fit, distribution=scores, target=target, reverse=reverse
+        )
+
+
+def _read_reverse(node: Any) -> bool:
+    with under_key("reverse"):
+        if not isinstance(reverse := read_scalar(node), bool):
+            raise Bin2SqlError(f"expected true or false, and not {str(node)!r}.")
+    return reverse
 
 
 def _read_scaling(node: Any) -> Scaling | None:
@@ -135,7 +144,8 @@ def scorecard_node(card: Scorecard, features: Mapping[str, Feature]) -> Node:
     """The card as a mapping. The spec's `features` give its lines their present labels."""
     return present(
         target=_target_node(card.target) if card.target else None,
-        scaling=record_line(card.scaling) if card.scaling else None,
+        reverse=inline(True) if card.reverse else None,
+        scaling=inline(card.scaling.numbers) if card.scaling else None,
         base=inline(card.base),
         bands=_bands_node(card.bands) if card.bands else None,
         features={
