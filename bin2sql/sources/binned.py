@@ -35,10 +35,15 @@ def binned_frame(plan: Plan, data: Any) -> Any:
 def binned_table(plan: Plan, data: Any) -> pa.Table:
     """The output columns as an Arrow table."""
     columns = {}
+    with_nulls = {output.name: output.kind for output in plan.outputs if output.may_be_null}
     for name, values in binned_columns(plan, data):
         if isinstance(values, Coded):
             codes = pa.array(values.codes, mask=values.codes < 0)
             columns[name] = pa.array(values.labels, pa.large_string()).take(codes)
+        elif name in with_nulls:
+            numbers = pa.array(values, mask=np.isnan(values))
+            is_whole = with_nulls[name].sql_type == "int"
+            columns[name] = numbers.cast(pa.int32()) if is_whole else numbers
         else:
             columns[name] = _as_arrow(values)
     return pa.table(columns)
@@ -77,6 +82,9 @@ def step_ids(plan: Plan, data: Any) -> Iterator[tuple[Step, Array]]:
 
 def _coded_labels(output: Output, ids: Array) -> Coded:
     """Each row's place among the distinct labels, and those labels."""
-    places = {label: i for i, label in enumerate(dict.fromkeys(output.by_id.values()))}
-    codes = {bin_id: places[label] for bin_id, label in output.by_id.items()}
+    labels = dict.fromkeys(label for label in output.by_id.values() if label is not None)
+    places = {label: i for i, label in enumerate(labels)}
+    codes = {
+        bin_id: places[label] if label is not None else -1 for bin_id, label in output.by_id.items()
+    }
     return Coded(per_id(codes, ids, np.int16), [str(label) for label in places])

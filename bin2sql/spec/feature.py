@@ -19,8 +19,8 @@ from bin2sql.spec.validation import (
     as_list,
     checked_bins,
     checked_input,
-    checked_labels,
     checked_merge,
+    checked_names,
     require_name,
     under_key,
 )
@@ -103,8 +103,8 @@ class Feature:
     groups: Sequence[Sequence[Value]] | None = None
     rare: Sequence[Value] = ()
     special: Sequence[Sequence[Value]] = ()
-    closed: Closed = "left"
-    labels: Sequence[str] | None = None
+    closed: Closed | Sequence[Closed] = "left"  # for all the cuts, or for each
+    labels: Sequence[str | None] | None = None
     merge: Mapping[str, int] = field(default_factory=dict)
     fit: FitRecord | None = None
     statistics: Statistics | None = None  # possibly stale: read them through `counted`
@@ -115,6 +115,9 @@ class Feature:
     combinations: Any = None  # each one's id, in order or nested by axis; by default its own
     label_style: LabelStyle = "notation"
     note: str | None = None  # for reviewers, such as why the bins were edited
+    values: Sequence[float | None] | None = None  # a number for each bin
+    # The `label` and the `value` of a reserved bin, by its key, such as `missing`.
+    reserved: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     # The input and the rule follow from the fields above.
     input: Input = field(init=False, repr=False, compare=False)
@@ -127,7 +130,7 @@ class Feature:
         try:
             require_name(self.name)
             fields.update(self._checked_cross() if self.cross else self._checked_single())
-            fields["labels"] = checked_labels(self.labels, self.label_style, self.size)
+            fields.update(checked_names(fields, self.size, self.rule.reserved))
         except Bin2SqlError as error:
             raise Bin2SqlError(f"feature {self.name!r}, {error}") from None
 
@@ -139,7 +142,7 @@ class Feature:
         if bins["cuts"] is None:
             rule = Groups(kind, bins["groups"], bins["rare"], special=special)
         else:
-            rule = Intervals(kind, bins["cuts"], self.closed, special=special)
+            rule = Intervals(kind, bins["cuts"], bins["closed"], special=special)
         merge = checked_merge(self.merge, rule.size, rule.reserved)
         rule = replace(rule, merge=merge) if merge else rule
         return {**bins, **checked_input(vars(self)), "merge": merge, "rule": rule, "cross": ()}
@@ -192,8 +195,23 @@ class Feature:
     @cached_property
     def bins(self) -> tuple[Bin, ...]:
         """Every bin that a value can land in: 0 to k-1, then the negative ids, descending."""
-        labels = self.default_labels | dict(enumerate(self.labels or ()))
+        written = {i: label for i, label in self.written_labels.items() if label is not None}
+        labels = self.default_labels | written
         return tuple(Bin(bin_id, key, labels[bin_id]) for bin_id, key in self.rule.keys.items())
+
+    @property
+    def written_labels(self) -> dict[int, str | None]:
+        """The labels that `labels` and `reserved` give, by id. None is NULL."""
+        return dict(enumerate(self.labels or ())) | self._of_reserved("label")
+
+    @property
+    def written_values(self) -> dict[int, float | None]:
+        """The numbers that `values` and `reserved` give, by id. None is NULL."""
+        return dict(enumerate(self.values or ())) | self._of_reserved("value")
+
+    def _of_reserved(self, name: str) -> dict[int, Any]:
+        ids = self.rule.reserved
+        return {ids[key]: names[name] for key, names in self.reserved.items() if name in names}
 
     @property
     def default_labels(self) -> dict[int, str]:
@@ -204,7 +222,7 @@ class Feature:
     def outputs(self, values: str | Iterable[str] = "id") -> list[Output]:
         """The output columns for the given value kinds. A stale WoE or rate is refused."""
         return [
-            Output(f"{self.name}_{suffix}", kind, by_id)
+            Output(f"{self.name}_{suffix}", kind.typed_for(by_id.values()), by_id)
             for kind in output_kinds(values)
             for suffix, by_id in kind.columns(self).items()
         ]
@@ -251,7 +269,7 @@ class Feature:
     @property
     def by_hand(self) -> bool:
         """Whether the bins were written or edited by hand, rather than left as fitted."""
-        return self.fit is None or self.fit.digest != digest_of(self.bins_digest, self.labels)
+        return self.fit is None or self.fit.digest != self._fit_digest
 
     @property
     def fit_notes(self) -> tuple[str, ...]:
@@ -268,7 +286,7 @@ class Feature:
 
     def with_fit(self, record: FitRecord) -> Self:
         """This feature, marked as the unedited result of a fit."""
-        return self._with(fit=replace(record, digest=digest_of(self.bins_digest, self.labels)))
+        return self._with(fit=replace(record, digest=self._fit_digest))
 
     def with_fit_notes(self, notes: tuple[str, ...]) -> Self:
         """This feature with other notes on its fit, whether or not it was edited since."""
@@ -310,6 +328,13 @@ class Feature:
         if isinstance(self.input, str):
             return digest_of(*rule, self.column) if self.column else digest_of(*rule)
         return digest_of(*rule, self.input.canonical, sorted(self.columns.items()))
+
+    @property
+    def _fit_digest(self) -> str:
+        """Stands for the bins and for all that is written about them."""
+        if self.values is None and not self.reserved:
+            return digest_of(self.bins_digest, self.labels)
+        return digest_of(self.bins_digest, self.labels, self.values, self.reserved)
 
     def _statistics_digest(self, statistics: Statistics) -> str:
         target = statistics.target

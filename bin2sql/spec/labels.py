@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, Literal, Protocol
 
-from bin2sql.spec.rules import Grid, Groups, Intervals, Rule, special_id
+from bin2sql.spec.rules import Edge, Grid, Groups, Intervals, Rule, special_id
 from bin2sql.spec.values import TEMPORAL, Value, spell
 
 LabelStyle = Literal["notation", "words"]
@@ -19,7 +19,10 @@ _YEARS = range(1900, 2101)
 
 @dataclass(frozen=True)
 class Bin:
-    """A bin that values can land in. `key` is `0`, `rare`, `missing`, `special_0` and so on."""
+    """A bin that values can land in. `key` is `0`, `rare`, `missing`, `special_0` and so on.
+
+    `label` is what people read. Where the spec's label is null, it is the default one.
+    """
 
     id: int
     key: str
@@ -34,7 +37,9 @@ class Axis(Protocol):
     @property
     def rule(self) -> Rule: ...
     @property
-    def labels(self) -> Sequence[str] | None: ...
+    def labels(self) -> Sequence[str | None] | None: ...
+    @property
+    def written_labels(self) -> Mapping[int, str | None]: ...
     @property
     def label_style(self) -> LabelStyle: ...
 
@@ -49,17 +54,20 @@ def bin_labels(rule: Rule, style: LabelStyle) -> dict[int, str]:
     return labels
 
 
-def _ends(rule: Intervals, first: int, last: int) -> tuple[Any, Any]:
-    """The cuts around a run of intervals, with None for an open end."""
-    low = rule.cuts[first - 1] if first else None
-    return low, rule.cuts[last] if last < len(rule.cuts) else None
+def _ends(rule: Intervals, first: int, last: int) -> tuple[Edge | None, Edge | None]:
+    """The edges around a run of intervals, with None for an open end."""
+    low = rule.edges[first - 1] if first else None
+    return low, rule.edges[last] if last < len(rule.cuts) else None
 
 
 def _notation(rule: Intervals, first: int, last: int) -> str:
     low, high = _ends(rule, first, last)
-    opening, closing = ("[", ")") if rule.closed == "left" else ("(", "]")
-    start = "(-inf" if low is None else opening + spell(low)
-    return f"{start}, {'inf)' if high is None else spell(high) + closing}"
+    start, end = "(-inf", "inf)"
+    if low:
+        start = ("[" if low.closed == "left" else "(") + spell(low.cut)
+    if high:
+        end = spell(high.cut) + (")" if high.closed == "left" else "]")
+    return f"{start}, {end}"
 
 
 def _in_words(rule: Rule, bin_id: int) -> str:
@@ -97,27 +105,34 @@ def _range_in_words(rule: Intervals, first: int, last: int) -> str:
     ['under 1,000', '1,000 to 4,999', '5,000 or more']
     """
     low, high = _ends(rule, first, last)
-    left = rule.closed == "left"
     under, over, less, more = ("under", "over", "less", "more")
     if rule.type in TEMPORAL:
         under, over, less, more = ("before", "after", "earlier", "later")
 
-    def edge(value: Value) -> str:
+    def text(value: Value) -> str:
         return _edge(value, rule)
 
-    if low is None and high is None:
-        return "any value"
     if low is None:
-        return f"{under} {edge(high)}" if left else f"{edge(high)} or {less}"
+        if high is None:
+            return "any value"
+        return (
+            f"{under} {text(high.cut)}" if high.closed == "left" else f"{text(high.cut)} or {less}"
+        )
+    holds_low = low.closed == "left"
     if high is None:
-        return f"{edge(low)} or {more}" if left else f"{over} {edge(low)}"
+        return f"{text(low.cut)} or {more}" if holds_low else f"{over} {text(low.cut)}"
+    holds_high = high.closed == "right"
+    least, most = low.cut, high.cut
     step: Any = {"integer": 1, "date": timedelta(days=1)}.get(rule.type)
-    if step is not None:
-        low, high = (low, high - step) if left else (low + step, high)
-        return edge(low) if low == high else f"{edge(low)} to {edge(high)}"
-    if left:
-        return f"{edge(low)} to {under} {edge(high)}"
-    return f"{over} {edge(low)} up to {edge(high)}"
+    if step is not None and (holds_low or holds_high or most - least > step):
+        least = least if holds_low else least + step
+        most = most if holds_high else most - step
+        holds_low = holds_high = True
+    if holds_low and holds_high:
+        return text(least) if least == most else f"{text(least)} to {text(most)}"
+    if holds_low:
+        return f"{text(least)} to {under} {text(most)}"
+    return f"{over} {text(least)} {'up to' if holds_high else f'and {under}'} {text(most)}"
 
 
 def _edge(value: Value, rule: Intervals) -> str:
@@ -166,8 +181,9 @@ def _shorter_side(axis: Axis, ids: Sequence[int], style: LabelStyle) -> str:
 def side_label(axis: Axis, ids: Sequence[int], style: LabelStyle) -> str:
     """Some of an axis's bins, with neighbouring intervals as one range."""
     rule, regular = axis.rule, [bin_id for bin_id in ids if bin_id >= 0]
-    if axis.labels:
-        parts = [axis.labels[bin_id] for bin_id in regular]
+    written = axis.written_labels
+    if axis.labels and all(written[bin_id] is not None for bin_id in regular):
+        parts = [str(written[bin_id]) for bin_id in regular]
     elif isinstance(rule, Intervals):
         firsts = [i for i in regular if i - 1 not in regular]
         lasts = [i for i in regular if i + 1 not in regular]
@@ -179,7 +195,8 @@ def side_label(axis: Axis, ids: Sequence[int], style: LabelStyle) -> str:
         parts = [_names(categories)] if categories else []
     reserved = [bin_id for bin_id in ids if bin_id < 0]
     reserved += [rule.reserved[key] for key, home in rule.merge.items() if home in ids]
-    return " or ".join([*parts, *(_unmerged_words(rule, bin_id) for bin_id in reserved)])
+    parts += [written.get(bin_id) or _unmerged_words(rule, bin_id) for bin_id in reserved]
+    return " or ".join(parts)
 
 
 def _distinct(labels: dict[int, str]) -> dict[int, str]:

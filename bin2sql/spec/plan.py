@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.spec.feature import Feature, columns_read, stale_card
-from bin2sql.spec.outputs import ID, KINDS, POINTS, Output
+from bin2sql.spec.outputs import ID, KINDS, POINTS, VALUE, Output
 from bin2sql.spec.score_columns import TOTAL_KINDS, Scoring, Total, TotalKind
 from bin2sql.spec.scorecard import Scorecard, no_card
 
@@ -49,6 +49,10 @@ class Plan:
         features, names = list(features), value_names(values)
         per_feature = [name for name in names if name in KINDS]
         totals = tuple(TOTAL_KINDS[name] for name in names if name in TOTAL_KINDS)
+        if VALUE.name in names and not any(feature.written_values for feature in features):
+            raise Bin2SqlError(
+                "no feature has `values`. Add a number for each bin, as in `values: [5, 3, 1]`."
+            )
         scoring = None
         if totals or POINTS.name in per_feature:
             scored = _card_features(features, card, whole=bool(totals))

@@ -2,11 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, product, repeat
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from bin2sql.spec.values import Value, ValueType
 
@@ -15,6 +15,21 @@ _RESERVED_KEYS = {RARE: "rare", UNSEEN: "unseen", MISSING: "missing"}
 
 Closed = Literal["left", "right"]
 Sets = tuple[tuple[Value, ...], ...]
+
+
+class Edge(NamedTuple):
+    """A cut with its closed side: `left` puts the cut itself in the interval above it.
+
+    Edges sort in the order of their intervals. Between the two edges of one cut lies that value.
+    """
+
+    cut: Any
+    closed: Closed
+
+
+def edges_of(cuts: Sequence[Value], closed: Closed | Sequence[Closed]) -> tuple[Edge, ...]:
+    """Each cut with its side, from one side for all of them or one for each."""
+    return tuple(map(Edge, cuts, repeat(closed) if isinstance(closed, str) else closed))
 
 
 def special_id(position: int) -> int:
@@ -102,7 +117,16 @@ class Intervals(Rule):
     """The ranges between ascending cuts. The two at the ends are open."""
 
     cuts: tuple[Value, ...] = ()
-    closed: Closed = "left"
+    closed: Closed | tuple[Closed, ...] = "left"  # a tuple only if the sides differ
+
+    @cached_property
+    def edges(self) -> tuple[Edge, ...]:
+        return edges_of(self.cuts, self.closed)
+
+    @property
+    def has_both_sides(self) -> bool:
+        """Whether some cuts are closed on the left and others on the right."""
+        return not isinstance(self.closed, str)
 
     @property
     def size(self) -> int:

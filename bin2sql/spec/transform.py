@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import repeat
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.outputs import ID, Output
-from bin2sql.spec.rules import MISSING, UNSEEN, Grid, Intervals, Rule, strides
+from bin2sql.spec.rules import MISSING, UNSEEN, Closed, Grid, Intervals, Rule, strides
 from bin2sql.spec.values import TEMPORAL, Value, ValueType, comparable
 
 Array = NDArray[Any]
@@ -166,6 +166,12 @@ def _intervals(rule: Intervals, values: Array) -> Array:
 
 
 def _cuts_passed(rule: Intervals, values: Array) -> Array:
+    if rule.has_both_sides:
+        passed = np.zeros(len(values), narrow_id_type(rule))
+        for side in get_args(Closed):
+            of_side = tuple(edge.cut for edge in rule.edges if edge.closed == side)
+            passed += _cuts_passed(Intervals(rule.type, of_side, side), values)
+        return passed
     left = rule.closed == "left"
     cuts = _as_numbers(rule, rule.cuts)
     if values.dtype.kind == "f" and rule.type == "integer":

@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from bin2sql.errors import Bin2SqlError, listing, unknown
 from bin2sql.spec.labels import LabelStyle
+from bin2sql.spec.rules import Closed, edges_of
 from bin2sql.spec.values import (
     CATEGORICAL,
     ORDERED,
@@ -23,6 +24,7 @@ from bin2sql.wording import keep_as_typed
 MAX_NAME = 250
 MAX_BINS = 10_000
 MAX_CATEGORIES = 1_000_000
+_INT_END = 2**31
 
 
 @contextmanager
@@ -48,7 +50,7 @@ def require_name(name: object, key: str = "name") -> None:
 
 
 def checked_bins(entries: Mapping[str, Any]) -> dict[str, Any]:
-    """A feature's cuts, groups, rare and special, as tuples of its type."""
+    """A feature's cuts, groups, rare and special, as tuples of its type, and its closed sides."""
     kind = entries["type"]
     if kind == "cross":
         raise Bin2SqlError("`type` is missing. Add it, or for a cross give its axes as `cross`.")
@@ -64,7 +66,11 @@ def checked_bins(entries: Mapping[str, Any]) -> dict[str, Any]:
     for key, reader in _READERS.items():
         with under_key(key):
             fields[key] = None if entries[key] is None else reader(kind, entries[key])
-    _check_shape(fields, entries["closed"])
+    _check_shape(fields)
+    with under_key("closed"):
+        fields["closed"] = _closed(entries["closed"], fields["cuts"])
+    with under_key("cuts"):
+        _check_order(fields["cuts"] or (), fields["closed"])
     _check_listed(fields)
     return fields
 
@@ -94,16 +100,63 @@ def checked_input(entries: Mapping[str, Any]) -> dict[str, Any]:
     return {"input": expression, "sql": str(sql), "columns": {k: str(v) for k, v in types.items()}}
 
 
-def checked_labels(labels: object, style: object, size: int) -> tuple[Value, ...] | None:
+def checked_names(entries: Mapping[str, Any], size: int, reserved: Iterable[str]) -> dict[str, Any]:
+    """A feature's `labels`, `values` and `reserved`. In each of them, None stands for NULL."""
+    style = entries["label_style"]
     if style not in get_args(LabelStyle):
         raise Bin2SqlError(f"`label_style`: {unknown('style', style, get_args(LabelStyle))}")
-    if labels is None:
+    fields: dict[str, Any] = {}
+    with under_key("reserved"):
+        fields["reserved"] = _reserved(entries["reserved"], list(reserved))
+    for name, read in _NAME_READERS.items():
+        key = f"{name}s"
+        with under_key(key):
+            items = None if entries[key] is None else tuple(map(read, as_list(entries[key])))
+            if items is not None and len(items) != size:
+                raise Bin2SqlError(
+                    f"there are {len(items)} for {size} bins. Give one for each bin."
+                )
+        fields[key] = items
+    if fields["values"] is None and any("value" in names for names in fields["reserved"].values()):
+        raise Bin2SqlError("`reserved`: a `value` needs `values` for the other bins. Add them.")
+    return fields
+
+
+def _label(raw: object) -> Value | None:
+    if raw is None:
         return None
-    with under_key("labels"):
-        texts = [spell(x) if isinstance(x, int | float) else x for x in as_list(labels)]
-        if len(texts) != size:
-            raise Bin2SqlError(f"there are {len(texts)} for {size} bins. Give one for each bin.")
-        return _values("text", texts)
+    return parse("text", spell(raw) if isinstance(raw, int | float) else raw)
+
+
+def _bin_value(raw: object) -> float | None:
+    """A number of `values`, as an int if SQL's INTEGER holds it."""
+    if raw is None:
+        return None
+    number: Any = parse("number", raw)
+    return int(number) if number.is_integer() and abs(number) < _INT_END else float(number)
+
+
+_NAME_READERS: dict[str, Callable[[object], object]] = {"label": _label, "value": _bin_value}
+
+
+def _reserved(raw: object, keys: list[str]) -> dict[str, dict[str, Any]]:
+    if not isinstance(raw, Mapping) or not all(isinstance(item, Mapping) for item in raw.values()):
+        raise Bin2SqlError("expected a mapping, such as {missing: {label: Unknown, value: 0}}.")
+    for key, names in raw.items():
+        if not keys:
+            raise Bin2SqlError("a cross has none of its own. Move it to an axis.")
+        if key not in keys:
+            raise unknown("reserved bin", key, keys)
+        for name in names:
+            if name not in _NAME_READERS:
+                raise unknown("key", name, _NAME_READERS)
+    return {
+        key: {
+            name: read(raw[key][name]) for name, read in _NAME_READERS.items() if name in raw[key]
+        }
+        for key in keys
+        if raw.get(key)
+    }
 
 
 def checked_merge(merge: object, size: int, reserved: Mapping[str, int]) -> dict[str, int]:
@@ -151,11 +204,34 @@ def _cuts(kind: ValueType, raw: object) -> tuple[Value, ...]:
         edges = edges[1:]
     if edges and str(edges[-1]).lower().removeprefix("+") in ("inf", ".inf", "infinity"):
         edges = edges[:-1]
-    cuts: tuple[Any, ...] = _values(kind, edges)
-    for low, high in pairwise(cuts):
+    return _values(kind, edges)
+
+
+def _closed(raw: object, cuts: tuple[Value, ...] | None) -> Any:
+    """One side for all the cuts, or a tuple with one for each if they differ."""
+    sides = [raw] if isinstance(raw, str) else as_list(raw, "[left, right]")
+    for side in sides:
+        if side not in get_args(Closed):
+            raise unknown("side", side, get_args(Closed))
+    if cuts is None and raw != "left":
+        raise Bin2SqlError("groups have no closed side. Remove the key.")
+    if not isinstance(raw, str) and len(sides) != len(cuts or ()):
+        raise Bin2SqlError(
+            f"there are {len(sides)} for {len(cuts or ())} cuts. Give one for each cut, or one "
+            "word for all."
+        )
+    if len(set(sides)) > 1:
+        return tuple(map(str, sides))
+    return str(sides[0]) if sides else "left"
+
+
+def _check_order(cuts: tuple[Value, ...], closed: Any) -> None:
+    for low, high in pairwise(edges_of(cuts, closed)):
         if low >= high:
-            raise Bin2SqlError(f"{spell(high)} follows {spell(low)}. Cuts must strictly ascend.")
-    return cuts
+            problem = f"{spell(high.cut)} follows {spell(low.cut)}. Cuts must strictly ascend."
+            if low.cut == high.cut:
+                problem += " For a bin of that one value, close the two `left` and then `right`."
+            raise Bin2SqlError(problem)
 
 
 def _groups(kind: ValueType, raw: object) -> tuple[tuple[Value, ...], ...]:
@@ -172,16 +248,12 @@ _READERS: dict[str, Callable[[ValueType, object], object]] = {
 }
 
 
-def _check_shape(fields: Mapping[str, Any], closed: object) -> None:
+def _check_shape(fields: Mapping[str, Any]) -> None:
     grouped = fields["cuts"] is None
     size = len(fields["groups"]) if grouped else len(fields["cuts"]) + 1
     if size > MAX_BINS:
         key = "groups" if grouped else "cuts"
         raise Bin2SqlError(f"`{key}`: {size:,} bins are over the limit of {MAX_BINS:,}.")
-    if closed not in ("left", "right"):
-        raise Bin2SqlError(f"`closed`: {unknown('side', closed, ['left', 'right'])}")
-    if grouped and closed == "right":
-        raise Bin2SqlError("`closed`: groups have no closed side. Remove the key.")
     if fields["rare"] and not grouped:
         raise Bin2SqlError("`rare`: only a feature with `groups` has rare categories.")
 

@@ -7,8 +7,17 @@ from typing import NamedTuple
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.outputs import Output
-from bin2sql.spec.rules import MISSING, RARE, UNSEEN, Grid, Groups, Intervals, Rule, special_id
-from bin2sql.spec.values import Value
+from bin2sql.spec.rules import (
+    MISSING,
+    RARE,
+    UNSEEN,
+    Edge,
+    Grid,
+    Groups,
+    Intervals,
+    Rule,
+    special_id,
+)
 from bin2sql.sql import literals
 from bin2sql.sql.conditions import Operand, operand
 from bin2sql.sql.dialects.dialect import Dialect
@@ -18,7 +27,7 @@ from bin2sql.sql.layout import WIDTH
 _FLAT = 24
 _FAN_OUT = 10
 
-Interval = tuple[Value | None, str]  # its upper cut, and its result
+Interval = tuple[Edge | None, str]  # its upper edge, and its result
 
 
 class _Branch(NamedTuple):
@@ -103,7 +112,7 @@ def _rule_branches(
                 branches.append(_Branch(column.one_of(categories), result(bin_id), note))
         branches.append(_Branch(column.present, result(UNSEEN), "  -- unseen"))
     elif isinstance(rule, Intervals):
-        intervals = [(cut, result(i)) for i, cut in enumerate((*rule.cuts, None))]
+        intervals = [(edge, result(i)) for i, edge in enumerate((*rule.edges, None))]
         below, top = _interval_branches(column, _joined(intervals) if compact else intervals)
         branches += [*below, _Branch(column.present, top)]
     return branches, result(MISSING)
@@ -170,7 +179,7 @@ def _joined(intervals: Sequence[Interval]) -> list[Interval]:
     """Neighbouring intervals with the same result as one."""
     following = [*(result for _, result in intervals[1:]), None]
     pairs = zip(intervals, following, strict=True)
-    return [(cut, result) for (cut, result), next_result in pairs if result != next_result]
+    return [(edge, result) for (edge, result), next_result in pairs if result != next_result]
 
 
 def _interval_branches(column: Operand, intervals: Sequence[Interval]) -> tuple[list[_Branch], str]:
@@ -180,10 +189,12 @@ def _interval_branches(column: Operand, intervals: Sequence[Interval]) -> tuple[
         runs = [intervals[start : start + size] for start in range(0, len(intervals), size)]
         intervals = [(run[-1][0], _nested(column, run)) for run in runs]
     *lower, (_, top) = intervals
-    return [_Branch(column.below(cut), result) for cut, result in lower], top
+    return [_Branch(column.below(*edge), result) for edge, result in lower if edge], top
 
 
 def _nested(column: Operand, run: Sequence[Interval]) -> str:
     """The CASE that tells a run of intervals apart, or the result of a lone one."""
+    if all(result == "NULL" for _, result in run):  # a CASE of nothing but NULL has no type
+        return "NULL"
     branches, top = _interval_branches(column, run)
     return column.case(_spelled(branches), top) if branches else top

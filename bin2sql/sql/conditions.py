@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta
 from functools import cached_property
 from typing import Any
 
-from bin2sql.spec.rules import Intervals, Rule
+from bin2sql.spec.rules import Closed, Intervals, Rule
 from bin2sql.spec.values import NUMERIC, TEMPORAL, Value
 from bin2sql.sql import literals
 from bin2sql.sql.dialects.dialect import Dialect, Time
@@ -17,6 +17,9 @@ _FLOAT_EXACT = 2**24
 _DOUBLE_EXACT = 2**53
 _BIGINT_END = 2.0**63
 _MICROSECOND = timedelta(microseconds=1)
+# What holds for the values on each side of a cut, by its closed side.
+_UNDER = {"left": "<", "right": "<="}
+_OVER = {"left": ">=", "right": ">"}
 
 
 def operand(rule: Rule, dialect: Dialect, column: str) -> "Operand":
@@ -76,9 +79,9 @@ class Operand:
         """The column, made comparable with the feature's values."""
         return self._double if self.rule.type == "number" else self._comparable(self.column)
 
-    def below(self, cut: Any) -> str:
+    def below(self, cut: Any, closed: Closed) -> str:
         """True for the values on the low side of a cut."""
-        return f"{self.key} {self._under} {self._literal(cut)}"
+        return f"{self.key} {_UNDER[closed]} {self._literal(cut)}"
 
     def one_of(self, values: Sequence[Any]) -> str:
         items = [self._literal(value) for value in values]
@@ -97,13 +100,13 @@ class Operand:
         """True where the column equals a dimension table's."""
         return f"{self._hashed} = {self._comparable(stored)}"
 
-    def under(self, high: str) -> str:
+    def under(self, high: str, closed: Closed) -> str:
         """True for the values on the low side of a dimension table's bound."""
-        return f"{self.key} {self._under} {self._comparable(high)}"
+        return f"{self.key} {_UNDER[closed]} {self._comparable(high)}"
 
-    def over(self, low: str) -> str:
+    def over(self, low: str, closed: Closed) -> str:
         """True for values on the high side of a dimension table's bound, and perhaps for NaN."""
-        return f"{self.key} {self._over} {self._comparable(low)}"
+        return f"{self.key} {_OVER[closed]} {self._comparable(low)}"
 
     def _comparable(self, sql: str) -> str:
         return self.dialect.text.exact.format(sql) if self.rule.type == "text" else sql
@@ -127,18 +130,6 @@ class Operand:
         end = literals.double(_BIGINT_END, self.dialect)
         return f"CASE WHEN ABS({self._double}) < {end} THEN {sql} ELSE {otherwise} END"
 
-    @property
-    def _closed_left(self) -> bool:
-        return not isinstance(self.rule, Intervals) or self.rule.closed == "left"
-
-    @property
-    def _under(self) -> str:
-        return "<" if self._closed_left else "<="
-
-    @property
-    def _over(self) -> str:
-        return ">=" if self._closed_left else ">"
-
     @cached_property
     def _hashed(self) -> str:
         """The key for IN and joins. Adding 0 turns -0.0 into 0.0."""
@@ -157,26 +148,26 @@ class _Moment(Operand):
     def key(self) -> str:
         return self._time.operand.format(self.column)
 
-    def below(self, cut: Any) -> str:
+    def below(self, cut: Any, closed: Closed) -> str:
         if not self._unfloored:
-            return super().below(cut)
-        if self._closed_left:
+            return super().below(cut, closed)
+        if closed == "left":
             return f"{self._unfloored} < {self._literal(cut)}"
         moment = cut if isinstance(cut, datetime) else datetime.combine(cut, time())
         if moment.replace(tzinfo=None) == datetime.max:
-            return super().below(cut)
+            return super().below(cut, closed)
         kind = "timestamp" if self.rule.type == "date" else self.rule.type
         return f"{self._unfloored} < {literals.literal(moment + _MICROSECOND, kind, self.dialect)}"
 
-    def under(self, high: str) -> str:
-        if self._unfloored and self._closed_left:
+    def under(self, high: str, closed: Closed) -> str:
+        if self._unfloored and closed == "left":
             return f"{self._unfloored} < {high}"
-        return super().under(high)
+        return super().under(high, closed)
 
-    def over(self, low: str) -> str:
-        if self._unfloored and self._closed_left:
+    def over(self, low: str, closed: Closed) -> str:
+        if self._unfloored and closed == "left":
             return f"{self._unfloored} >= {low}"
-        return super().over(low)
+        return super().over(low, closed)
 
     @cached_property
     def _time(self) -> Time:
@@ -202,8 +193,8 @@ class _SmallInteger(Operand):
     def stored(self, value: Any) -> str:
         return str(value)
 
-    def below(self, cut: Any) -> str:
-        return f"{self.key} {self._under} {self.dialect.numbers.integer_cut.format(cut)}"
+    def below(self, cut: Any, closed: Closed) -> str:
+        return f"{self.key} {_UNDER[closed]} {self.dialect.numbers.integer_cut.format(cut)}"
 
 
 class _Integer(Operand):
@@ -216,14 +207,14 @@ class _Integer(Operand):
     def key(self) -> str:
         return self._double
 
-    def below(self, cut: Any) -> str:
-        return f"{self._rounded} {self._under} {self._literal(cut)}"
+    def below(self, cut: Any, closed: Closed) -> str:
+        return f"{self._rounded(closed)} {_UNDER[closed]} {self._literal(cut)}"
 
-    def under(self, high: str) -> str:
-        return f"{self._rounded} {self._under} {self._comparable(high)}"
+    def under(self, high: str, closed: Closed) -> str:
+        return f"{self._rounded(closed)} {_UNDER[closed]} {self._comparable(high)}"
 
-    def over(self, low: str) -> str:
-        return f"{self._rounded} {self._over} {self._comparable(low)}"
+    def over(self, low: str, closed: Closed) -> str:
+        return f"{self._rounded(closed)} {_OVER[closed]} {self._comparable(low)}"
 
     def one_of(self, values: Sequence[Any]) -> str:
         return self._if_whole(super().one_of(values))
@@ -236,11 +227,10 @@ class _Integer(Operand):
             return condition
         return f"{condition} AND {self._is_whole}"
 
-    @cached_property
-    def _rounded(self) -> str:
+    def _rounded(self, closed: Closed) -> str:
         if not self.dialect.numbers.has_decimals:
             return self._double
-        rounding = "FLOOR({0})" if self._closed_left else self.dialect.numbers.ceiling
+        rounding = "FLOOR({0})" if closed == "left" else self.dialect.numbers.ceiling
         rounded = self.dialect.numbers.nearest_double(rounding.format(self.column))
         if self.dialect.numbers.floors_to_bigint:
             return self._if_it_fits(rounded, self._double)
@@ -261,22 +251,22 @@ class _HugeInteger(Operand):
         low, high = (literals.double(end, self.dialect) for end in self._ends)
         return self._whole(f"{self._double} BETWEEN {low} AND {high} AND {self._is_whole}")
 
-    def below(self, cut: Any) -> str:
-        return self._below(literals.double(cut, self.dialect), self.stored(cut))
+    def below(self, cut: Any, closed: Closed) -> str:
+        return self._below(literals.double(cut, self.dialect), self.stored(cut), closed)
 
-    def under(self, high: str) -> str:
-        return self._below(self.dialect.numbers.to_double.format(high), high)
+    def under(self, high: str, closed: Closed) -> str:
+        return self._below(self.dialect.numbers.to_double.format(high), high, closed)
 
-    def over(self, low: str) -> str:
-        return f"CASE WHEN {self.under(low)} THEN 1 END IS NULL"
+    def over(self, low: str, closed: Closed) -> str:
+        return f"CASE WHEN {self.under(low, closed)} THEN 1 END IS NULL"
 
-    def _below(self, near: str, exact: str) -> str:
+    def _below(self, near: str, exact: str, closed: Closed) -> str:
         tie = self._whole(f"{self._double} = {near}")
         if self.dialect.numbers.has_decimals:
             # The cast may have rounded a fraction towards the cut.
-            step, side = ("-", "<") if self._closed_left else ("+", ">")
+            step, side = ("-", "<") if closed == "left" else ("+", ">")
             tie += f"\n    {step} CASE WHEN {self.column} - {tie} {side} 0 THEN 1 ELSE 0 END"
-        return f"{self._double} < {near}\n  OR {tie} {self._under} {exact}"
+        return f"{self._double} < {near}\n  OR {tie} {_UNDER[closed]} {exact}"
 
     def _whole(self, condition: str) -> str:
         """The column as a BIGINT where the condition holds, and otherwise NULL."""

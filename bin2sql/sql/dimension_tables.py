@@ -9,7 +9,7 @@ from itertools import groupby
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, digest_of
-from bin2sql.spec.outputs import POINTS, STORED_KINDS, OutputKind
+from bin2sql.spec.outputs import STORED_KINDS, OutputKind, stored_kinds
 from bin2sql.spec.rules import MISSING, UNSEEN, Grid, Intervals, Rule
 from bin2sql.sql import literals
 from bin2sql.sql.conditions import operand
@@ -24,6 +24,8 @@ VERSION = "bins_version"  # the column that says which bins a table was filled f
 _EXPLODED_ROWS = 10_000
 _PER_LINE = 10
 _FEW_BINS = 50  # for which a CASE on the bin is quick
+# Where the closed sides differ: 1 if an interval includes that bound, and 0 if not.
+_SIDE_COLUMNS = ("holds_low", "holds_high")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def table_names(
 
 
 def outputs_digest(feature: Feature) -> str:
-    """A text that changes whenever some value's id, label, WoE, rate or points could."""
+    """A text that changes whenever some value's id, label, value, WoE, rate or points could."""
     kinds = [kind.name for kind in STORED_KINDS if feature.has(kind)]
     values = [sorted(output.by_id.items()) for output in feature.outputs(kinds)]
     return digest_of(feature.bins_digest, values)
@@ -89,24 +91,19 @@ def lookup_columns(rule: Rule) -> list[str]:
     """The columns by which a value finds its row."""
     if isinstance(rule, Grid):
         return [f"id_{axis}" for axis in range(1, len(rule.axes) + 1)]
-    return ["low", "high"] if isinstance(rule, Intervals) else ["category"]
-
-
-def _stored_kinds(with_points: bool) -> dict[str, OutputKind]:
-    """The columns that describe a bin."""
-    kinds = [kind for kind in STORED_KINDS if with_points or kind is not POINTS]
-    return {str(kind.table_column): kind for kind in kinds}
+    if not isinstance(rule, Intervals):
+        return ["category"]
+    return [*_SIDE_COLUMNS, "low", "high"] if rule.has_both_sides else ["low", "high"]
 
 
 def shared_columns(feature: Feature) -> dict[str, str]:
     """The columns that come before a dimension table's keys, with their keys in `Dialect.types`."""
-    kinds = _stored_kinds(bool(feature.points))
-    return {**{name: kind.sql_type for name, kind in kinds.items()}, "kind": "text"}
+    kinds = stored_kinds([feature])
+    return {**{str(kind.table_column): kind.sql_type for kind in kinds}, "kind": "text"}
 
 
-def _bin_cells(feature: Feature, dialect: Dialect, with_points: bool) -> dict[int, Row]:
+def _bin_cells(feature: Feature, dialect: Dialect, kinds: Sequence[OutputKind]) -> dict[int, Row]:
     """The literals that describe each bin. One is NULL if the spec has no value, or a stale one."""
-    kinds = _stored_kinds(with_points).values()
     outputs = [feature.outputs(kind.name)[0] if feature.has(kind) else None for kind in kinds]
     return {
         bin_id: [
@@ -129,7 +126,7 @@ def dimension(feature: Feature, dialect: Dialect) -> Dimension:
 
 def _unversioned(feature: Feature, dialect: Dialect) -> Dimension:
     rule, keys = feature.rule, lookup_columns(feature.rule)
-    cells = _bin_cells(feature, dialect, bool(feature.points))
+    cells = _bin_cells(feature, dialect, stored_kinds([feature]))
     types = {name: dialect.types[key] for name, key in shared_columns(feature).items()}
 
     def row(bin_id: int, kind: str, *values: str) -> Row:
@@ -142,19 +139,28 @@ def _unversioned(feature: Feature, dialect: Dialect) -> Dimension:
     listed = [(bin_id, column.stored(value)) for value, bin_id in rule.listed.items()]
     if isinstance(rule, Intervals):
         ends = ["NULL", *map(column.stored, rule.cuts), "NULL"]
-        rows = [row(bin_id, "special", value, value) for bin_id, value in listed]
-        rows += [row(i, "interval", ends[i], ends[i + 1]) for i in range(rule.size)]
+        sides = [None, *(edge.closed for edge in rule.edges), None]
+
+        def holds(low: bool, high: bool) -> list[str]:
+            return ["1" if held else "0" for held in (low, high)] if rule.has_both_sides else []
+
+        rows = [row(bin_id, "special", *holds(True, True), code, code) for bin_id, code in listed]
+        for i in range(rule.size):
+            held = holds(sides[i] == "left", sides[i + 1] == "right")
+            rows.append(row(i, "interval", *held, ends[i], ends[i + 1]))
     else:
         rows = [row(bin_id, "category", value) for bin_id, value in listed]
         rows.append(row(UNSEEN, "unseen", "NULL"))
     rows.append(row(MISSING, "missing", *["NULL"] * len(keys)))
-    return Dimension(types | dict.fromkeys(keys, column.stored_type), rows, keys)
+    for key in keys:
+        types[key] = dialect.types["int"] if key in _SIDE_COLUMNS else column.stored_type
+    return Dimension(types, rows, keys)
 
 
-def bin_dimension(feature: Feature, dialect: Dialect, with_points: bool) -> Dimension:
+def bin_dimension(feature: Feature, dialect: Dialect, kinds: Sequence[OutputKind]) -> Dimension:
     """A table with exactly one row for each bin, for a dashboard to join by id and to sort by."""
-    cells = _bin_cells(feature, dialect, with_points).values()
-    types = {name: dialect.types[k.sql_type] for name, k in _stored_kinds(with_points).items()}
+    cells = _bin_cells(feature, dialect, kinds).values()
+    types = {str(kind.table_column): dialect.types[kind.sql_type] for kind in kinds}
     types["sort_order"] = dialect.types["int"]
     rows: list[Row] = [(*bin_cells, str(place)) for place, bin_cells in enumerate(cells, 1)]
     return Dimension(types, rows, keys=["sort_order"])

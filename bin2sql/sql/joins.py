@@ -6,7 +6,7 @@ from functools import partial
 
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.outputs import ID, Output
-from bin2sql.spec.rules import MISSING, UNSEEN, Grid, Groups
+from bin2sql.spec.rules import MISSING, UNSEEN, Grid, Groups, Intervals
 from bin2sql.sql import literals
 from bin2sql.sql.case import output_case, too_large
 from bin2sql.sql.conditions import operand
@@ -68,6 +68,9 @@ def by_table(
     def value(output: Output) -> str:
         cells = [cell(join, _table_column(output)) for join in joins]
         matched = f"COALESCE({', '.join(cells)})" if len(cells) > 1 else cells[0]
+        if len(cells) > 1 and output.may_be_null:
+            is_listed = f"{cell(next(iter(joins)), 'kind')} IS NOT NULL"
+            matched = f"CASE WHEN {is_listed} THEN {cells[0]} ELSE {cells[1]} END"
         return matched if output.kind.table_column else _one_hot(output, matched)
 
     def clause(join: str) -> str:
@@ -110,7 +113,15 @@ def join_conditions(
     if isinstance(rule, Groups):
         return {listed: [column.matches(cell(listed, "category"))], alias: rest}
     low, high = cell(alias, "low"), cell(alias, "high")
-    rest += [f"({low} IS NULL OR {column.over(low)})", f"({high} IS NULL OR {column.under(high)})"]
+    assert isinstance(rule, Intervals)
+    if isinstance(rule.closed, str):
+        over, under = column.over(low, rule.closed), column.under(high, rule.closed)
+    else:
+        at_low = f"{cell(alias, 'holds_low')} = 1 AND ({column.over(low, 'left')})"
+        at_high = f"{cell(alias, 'holds_high')} = 1 AND ({column.under(high, 'right')})"
+        over = f"{column.over(low, 'right')} OR ({at_low})"
+        under = f"{column.under(high, 'left')} OR ({at_high})"
+    rest += [f"({low} IS NULL OR {over})", f"({high} IS NULL OR {under})"]
     if not rule.special:
         return {alias: rest}
     special = [f"{cell(listed, 'kind')} = 'special'", column.matches(cell(listed, "low"))]
@@ -154,9 +165,10 @@ def _by_rows(
             for bin_id in (UNSEEN, MISSING)
         )
         matched = _cell(alias, name, dialect)
+        sign_of_match = _cell(alias, "category", dialect) if output.may_be_null else matched
         chosen = case(
             [
-                f"WHEN {matched} IS NOT NULL THEN {matched}",
+                f"WHEN {sign_of_match} IS NOT NULL THEN {matched}",
                 f"WHEN {column.present} THEN {unseen}  -- unseen",
                 f"ELSE {missing}  -- missing",
             ]

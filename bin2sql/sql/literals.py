@@ -84,6 +84,8 @@ def moment(value: date, template: str) -> str:
 def result(output: Output, bin_id: int, dialect: Dialect) -> str:
     """An output column's value for one bin."""
     value = output.by_id[bin_id]
+    if value is None:
+        return "NULL"
     if isinstance(value, str):
         return text(value, dialect)
     return double(value, dialect) if output.kind.sql_type == "double" else str(value)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from bin2sql.spec.binning import Binning
+from bin2sql.spec.outputs import stored_kinds
 from bin2sql.spec.plan import Plan
 from bin2sql.sql.constant_rows import batches, select_rows
 from bin2sql.sql.dialects.dialect import Dialect
@@ -39,7 +40,7 @@ def bin_table_script(spec: Binning, dialect: Dialect, tables: Mapping[str, str])
     for name, feature in spec.features.items():
         ids = quote(feature.outputs()[0].name, dialect)
         example = f"JOIN {tables[name]} AS bins ON bins.group_id = your_table.{ids}"
-        table = bin_dimension(feature, dialect, bool(feature.points))
+        table = bin_dimension(feature, dialect, stored_kinds([feature]))
         scripts.append(_replacement(table, tables[name], dialect, example))
     return "".join([_opening(tables, dialect), *scripts, _closing(tables, dialect)])
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from bisect import bisect_left, bisect_right
+from dataclasses import replace
 from datetime import UTC, date, datetime, time
 
 import pyarrow as pa
@@ -64,7 +64,7 @@ FEATURES = [
         special=[["1970-01-01"]],
     ),
     Feature("high", "timestamptz", cuts=["2024-01-01 00:00Z", "2024-11-03 05:30:00.000001Z"]),
-    Feature("kind", "number", cuts=[]),
+    Feature("kind", "number", cuts=[], values=[0.1], merge={"missing": 0}),
     Feature("category", "text", groups=[]),
     Feature("label", "number", cuts=[i / 10 for i in range(30)]),
 ]
@@ -96,8 +96,12 @@ def exact_id(feature, value):
         if key(value) in map(key, codes):
             return feature.merge.get(f"special_{place}", -4 - place)
     if feature.cuts is not None:
-        search = bisect_right if feature.closed == "left" else bisect_left
-        return search([key(cut) for cut in feature.cuts], key(value))
+        sides = feature.closed
+        sides = [sides] * len(feature.cuts) if isinstance(sides, str) else sides
+        return sum(
+            key(value) > key(cut) or (key(value) == key(cut) and side == "left")
+            for cut, side in zip(feature.cuts, sides, strict=True)
+        )
     for place, group in enumerate(feature.groups):
         if value in group:
             return place
@@ -128,9 +132,15 @@ def random_features(draw, kinds=tuple(VALUES), name="x"):
     if kind in ("text", "boolean") or (kind == "integer" and draw(st.booleans())):
         shape = {"groups": [part for part in (rest[0::3], rest[1::3]) if part], "rare": rest[2::3]}
     else:
-        shape = {"cuts": sorted(rest), "closed": draw(st.sampled_from(["left", "right"]))}
+        sides = st.sampled_from([["left"], ["right"], ["left", "right"]])
+        edges = [(cut, side) for cut in sorted(rest) for side in draw(sides)]
+        shape = {"cuts": [cut for cut, _ in edges], "closed": [side for _, side in edges]}
     merge = {"missing": 0} if rest and draw(st.booleans()) else {}
     feature = Feature(name, kind, special=special, merge=merge, **shape)
+    numbers = st.sampled_from([None, -3, 0, 5, 0.1])
+    reserved = {key: {"value": draw(numbers)} for key in feature.rule.reserved}
+    by_bin = [draw(numbers) for _ in range(feature.size)]
+    feature = replace(feature, values=by_bin, reserved=reserved)
     return counted(feature), [*values, *draw(st.lists(VALUES[kind], max_size=8)), None]
 
 

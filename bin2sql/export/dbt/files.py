@@ -12,7 +12,7 @@ from bin2sql.export.dbt.project import File, Project
 from bin2sql.export.dbt.scorecard import DbtCard, card_macros, card_tests
 from bin2sql.export.dbt.versions import version_macros
 from bin2sql.spec.binning import Binning
-from bin2sql.spec.outputs import POINTS, STORED_KINDS
+from bin2sql.spec.outputs import stored_kinds
 from bin2sql.spec.score_columns import TOTAL_KINDS
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.names import quote
@@ -35,7 +35,7 @@ def files(
     names = SpecNames(spec.name, project.name)
     items = dbt_features(spec, names, dialects, project.words)
     card = DbtCard.of(spec, names, items)
-    kinds = [kind for kind in STORED_KINDS if card or kind is not POINTS]
+    kinds = stored_kinds(spec.features.values())
     macros = {
         names.shared("runtime"): runtime_macros(names, dialects, kinds),
         names.shared("version"): version_macros(spec, names, items),

@@ -9,7 +9,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.export.dbt.jinja_text import by_dialect, quoted, refusal, slot, template
 from bin2sql.export.dbt.names import DbtFeature, SpecNames
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.outputs import ID, ONE_HOT, POINTS, Output, OutputKind
+from bin2sql.spec.outputs import ID, ONE_HOT, POINTS, VALUE, Output, OutputKind
 from bin2sql.spec.rules import MISSING, RARE, UNSEEN, key_of, special_id
 from bin2sql.sql import literals
 from bin2sql.sql.case import results_case, too_large
@@ -79,6 +79,8 @@ def why_not(feature: Feature, kind: OutputKind, dialect: Dialect) -> str | None:
     """Why a feature has no such value, if it has none."""
     if kind is POINTS and not feature.points:
         return "the feature is not in the scorecard. Add it with `bin2sql scorecard`."
+    if kind.name == VALUE.name and not feature.written_values:
+        return "the feature has no `values`. Add them to the spec."
     try:
         for output in feature.outputs(kind.name):
             quote(output.name, dialect)
@@ -127,7 +129,7 @@ def _values(feature: Feature, kind: OutputKind, dialect: Dialect, refused: bool)
         return ["none"] * (1 + len(feature.bins))
     [output] = feature.outputs(kind.name)
     results = [literals.result(output, item.id, dialect) for item in feature.bins]
-    cells = results if kind.sql_type == "int" else map(quoted, results)
+    cells = results if kind.sql_type == "int" and not output.may_be_null else map(quoted, results)
     return [quoted(quote(output.name, dialect)), *cells]
 
 

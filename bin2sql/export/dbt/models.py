@@ -8,6 +8,7 @@ from bin2sql.export.dbt.jinja_text import by_dialect, template
 from bin2sql.export.dbt.names import DbtFeature, SpecNames
 from bin2sql.reports.tables import bins_table, input_text
 from bin2sql.spec.binning import Binning
+from bin2sql.spec.outputs import stored_kinds
 from bin2sql.spec.scorecard import Scorecard
 from bin2sql.sql import literals
 from bin2sql.sql.constant_rows import select_rows, within_limit
@@ -37,11 +38,12 @@ def dimension_models(
 
 def bins_model(spec: Binning, names: SpecNames, dialects: Sequence[Dialect]) -> str:
     """One row for each bin of each feature. On an adapter that was not generated, it is refused."""
+    kinds = stored_kinds(spec.features.values())
 
     def sql(dialect: Dialect) -> str:
         types, rows = {"feature": dialect.types["text"]}, []
         for name, feature in spec.features.items():
-            table = bin_dimension(feature, dialect, bool(spec.scorecard))
+            table = bin_dimension(feature, dialect, kinds)
             types |= table.types
             version = literals.text(table_version(feature), dialect)
             rows += [(literals.text(name, dialect), *row, version) for row in table.rows]

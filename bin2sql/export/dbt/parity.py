@@ -94,7 +94,11 @@ def _query(features: Sequence[_Probed], dialect: Dialect) -> str:
     def as_text(sql: str) -> str:
         return template(dialect.cast(sql, dialect.types["text"]))
 
-    tests = {kind.name: sql_differs(kind.name, kind.sql_type, dialect) for kind in STORED_KINDS}
+    tests = {
+        kind.name: sql_differs(kind.name, kind.sql_type, dialect)
+        for kind in STORED_KINDS
+        if kind.name != "value" or any("value" in probed.kinds for probed in features)
+    }
     differs = ",\n".join(f'"{name}": {quoted(test)}' for name, test in tests.items())
     return render_dbt(
         "parity.sql.jinja",

@@ -22,7 +22,7 @@ from bin2sql.spec.io.nodes import (
     read_text,
 )
 from bin2sql.spec.io.scorecard import read_scorecard
-from bin2sql.spec.io.yaml_reading import parse_yaml
+from bin2sql.spec.io.yaml_reading import is_blank, parse_yaml
 from bin2sql.spec.records import (
     BinStatistics,
     BinWeight,
@@ -53,7 +53,7 @@ FEATURE_KEYS = tuple(field.name for field in fields(Feature) if field.init and f
 _NOT_OF_AN_AXIS = ("cross", "combinations", "statistics")
 _AXIS_KEYS = ("name", *(key for key in FEATURE_KEYS if key not in _NOT_OF_AN_AXIS))
 # A Feature checks its other keys itself, as it knows the type of their values.
-_FEATURE_TEXT_KEYS = ("name", "type", "closed", "column", "sql", "label_style", "note")
+_FEATURE_TEXT_KEYS = ("name", "type", "column", "sql", "label_style", "note")
 _STATISTICS_KEYS = (
     "data",
     "strength",
@@ -161,10 +161,22 @@ def _feature_entries(node: Any, keys: Collection[str]) -> dict[str, Any]:
         if key in entries:
             with under_key(key):
                 entries[key] = read_text(entries[key])
+    for key in ("labels", "values", "reserved"):
+        if key in entries:
+            entries[key] = _with_nulls(entries[key])
     if "fit" in entries:
         with under_key("fit"):
             entries["fit"] = read_record(FitRecord, entries["fit"])
     return entries
+
+
+def _with_nulls(node: Any) -> Any:
+    """The node, with None for each `null` that is not in quotes."""
+    if isinstance(node, dict):
+        return {key: _with_nulls(item) for key, item in node.items()}
+    if isinstance(node, list):
+        return [_with_nulls(item) for item in node]
+    return None if is_blank(node) else node
 
 
 def _axis(node: Any) -> Feature:

@@ -16,6 +16,9 @@ from bin2sql.spec.values import CATEGORICAL, ORDERED, TYPES
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
 _WHOLE = {"type": "integer"}
 _OBJECT = {"type": "object"}
+_SIDE = {"enum": ["left", "right"]}
+_BIN_VALUE = {"type": ["number", "null"]}
+_RESERVED_KEY = {"pattern": r"^(missing|rare|unseen|special_\d+)$"}
 
 
 def _about(description: str, schema: dict[str, Any] = _SCALAR, **more: Any) -> dict[str, Any]:
@@ -103,13 +106,25 @@ def _feature() -> dict[str, Any]:
         groups=_about("A list of categories for each id, from 0.", sets),
         rare=_about("Categories with id -1. Any not listed at all has id -2.", _list(_SCALAR)),
         special=_about("Sets of codes, tested first, with ids -4, -5 and so on.", sets),
-        closed=_about("The end that an interval includes.", {"enum": ["left", "right"]}),
+        closed=_about(
+            "The end that an interval includes: one word for all the cuts, or one for each.",
+            {"oneOf": [_SIDE, _list(_SIDE)]},
+        ),
         labels=_about("A name for each interval or group.", _list(_SCALAR)),
+        values=_about("A number for each interval or group.", _list(_BIN_VALUE)),
+        reserved=_about(
+            "The label and the value of missing, rare, unseen or special_0.",
+            {
+                "type": "object",
+                "additionalProperties": _mapping([], label=_SCALAR, value=_BIN_VALUE),
+            },
+            propertyNames=_RESERVED_KEY,
+        ),
         label_style=_about("How labels are made.", {"enum": list(get_args(LabelStyle))}),
         merge=_about(
             "Sends missing, rare, unseen or special_0 values to another bin's id.",
             {"type": "object", "additionalProperties": _WHOLE},
-            propertyNames={"pattern": r"^(missing|rare|unseen|special_\d+)$"},
+            propertyNames=_RESERVED_KEY,
         ),
         note=_about("Free text for reviewers, such as why the bins were edited."),
         fit=_about("Written by `bin2sql fit`.", _OBJECT),

@@ -121,8 +121,10 @@ def _feature(feature: Feature, folder: Path) -> dict[str, Node]:
     rest = present(
         rare=value_list(feature.rare),
         special=tuple(f"[{', '.join(value_list(codes))}]" for codes in feature.special),
-        closed="right" if feature.closed == "right" else None,
-        labels=value_list(feature.labels or ()),
+        closed=_closed(feature),
+        labels=tuple(map(inline, feature.labels or ())),
+        values=tuple(map(inline, feature.values or ())),
+        reserved={key: inline(names) for key, names in feature.reserved.items()},
         label_style=None if feature.label_style == "notation" else feature.label_style,
         merge=inline(feature.merge) if feature.merge else None,
         note=optional(feature.note),
@@ -130,6 +132,12 @@ def _feature(feature: Feature, folder: Path) -> dict[str, Node]:
         statistics=_statistics(feature.statistics, folder) if feature.statistics else None,
     )
     return {**source, **bins, **rest}
+
+
+def _closed(feature: Feature) -> Node | None:
+    if not isinstance(feature.closed, str):
+        return tuple(feature.closed)
+    return None if feature.closed == "left" else feature.closed
 
 
 def _axis(axis: Feature, folder: Path) -> Node:
