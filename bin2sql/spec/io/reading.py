@@ -45,6 +45,8 @@ TOP_KEYS = (
     "classes",
     "weight",
     "data",
+    "exclude",
+    "protected",
     "features",
     "left_out",
     "scorecard",
@@ -93,7 +95,17 @@ def from_document(document: Any, folder: Path, text: str | None = None) -> Binni
     card = read_scorecard(entries["scorecard"]) if "scorecard" in entries else None
     left_out = _optional(entries, "left_out", _left_out) or {}
     data = _data(entries, folder)
-    return Binning(features, target, data, text, left_out=left_out, scorecard=card, name=spec_name)
+    return Binning(
+        features,
+        target,
+        data,
+        text,
+        left_out=left_out,
+        scorecard=card,
+        name=spec_name,
+        exclude=_optional(entries, "exclude", list_of(read_text)) or (),
+        protected=_optional(entries, "protected", list_of(read_text)) or (),
+    )
 
 
 def _optional(entries: Mapping[str, Any], key: str, read: Reader) -> Any:

@@ -85,6 +85,8 @@ def _document(binning: Binning, folder: Path) -> dict[str, Node]:
         classes=tuple(map(inline, target.classes)),
         weight=optional(target.weight),
         data=_data(binning.data, folder),
+        exclude=value_list(binning.exclude),
+        protected=value_list(binning.protected),
         features={name: _feature(feature, folder) for name, feature in binning.features.items()},
         left_out=text_lines(binning.left_out),
         scorecard=scorecard_node(card, binning.features) if card else None,
