@@ -206,6 +206,10 @@ def _points_changes(name: str, old: Scorecard | None, new: Scorecard | None) -> 
             yield Change(name, "points", was, now, bin_id)
     if before.reason != after.reason:
         yield Change(name, "reason", before.reason, after.reason)
+    old_codes, new_codes = ({line.id: line.reason for line in p.bins} for p in (before, after))
+    for bin_id in old_codes | new_codes:
+        if old_codes.get(bin_id) != new_codes.get(bin_id):
+            yield Change(name, "reason", old_codes.get(bin_id), new_codes.get(bin_id), bin_id)
     if before.usual != after.usual:
         yield Change(name, "baseline", before.usual, after.usual)
 

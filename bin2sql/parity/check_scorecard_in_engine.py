@@ -20,7 +20,8 @@ from bin2sql.sql.inputs import part_values
 from bin2sql.sql.joins import Binner
 from bin2sql.sql.layout import case, query
 from bin2sql.sql.names import SOURCE, reported_column
-from bin2sql.sql.scorecard import concatenation, piece, reason_sums, score_sql, text_if
+from bin2sql.sql.reasons import Points, concatenation, piece, reason_sums, text_if
+from bin2sql.sql.scorecard import score_sql
 from bin2sql.sql.stages import Stages
 
 # Columns that stand beside the user's. `CardForm.select` names the answers.
@@ -81,7 +82,15 @@ def _plain_answers(form: CardForm, source: str, bins: Binner) -> str:
     items = list(dict.fromkeys(map(column, form.columns)))
     items.append(f"{score_sql(scoring.card, list(by_name.values()))} AS {_SCORE}")
     if any(total.kind is REASONS for total in form.totals):
-        codes, sums = _codes(scoring), reason_sums(scoring, by_name, stages)
+        of_features = [
+            Points(
+                f,
+                by_name[f.name],
+                bin_id=ids[f.name] if scoring.has_several_codes(f.name) else None,
+            )
+            for f in scoring.features
+        ]
+        codes, sums = _codes(scoring), reason_sums(scoring, of_features, stages)
         terms = [
             text_if(sums[item.reason], item, literals.text(codes[item.reason], dialect), dialect)
             for item in scoring.shortfalls

@@ -158,7 +158,7 @@ def fingerprint(spec: Binning) -> str:
         scored = [(name, f.points) for name, f in spec.features.items() if f.points]
         reasons = [(name, points.reason, points.usual) for name, points in scored]
         bands = [card.bands.cuts, card.bands.labels] if card.bands else None
-        parts += [card.digest, reasons, bands]
+        parts += [card.digest, reasons, bands, *card.bin_reasons]
     return digest_of(spec.name, *parts)
 
 

@@ -75,7 +75,7 @@ def card_table(spec: Binning, card: Scorecard) -> list[Record]:
                     "share": (line.rows or 0) / total if total else None,
                     "rate": counts.get("rate"),
                     "points": line.points,
-                    "reason": points.reason,
+                    "reason": line.reason or points.reason,
                     "values": counts.get("values"),
                     "merged": counts.get("merged"),
                 }

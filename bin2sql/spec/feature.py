@@ -55,6 +55,7 @@ class BinPoints:
     points: int
     label: str = field(default="", compare=False)
     rows: float | None = None  # of those that the card was fitted on; weighted, if they were
+    reason: str | None = None  # the code that stands for it, in place of its feature's
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,10 @@ class FeaturePoints:
         rows = sum(Fraction(item.rows or 0) for item in self.bins)
         total = sum(Fraction(item.rows or 0) * item.points for item in self.bins)
         return math.floor(total / rows + Fraction(1, 2)) if rows else None
+
+    def codes(self, name: str) -> dict[int, str]:
+        """Each bin's reason code: its own, or else its feature's, or else the feature's name."""
+        return {item.id: item.reason or self.reason or name for item in self.bins}
 
     def fits(self, feature: "Feature") -> bool:
         """Whether these points are for the feature's present bins."""

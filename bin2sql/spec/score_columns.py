@@ -1,5 +1,6 @@
 """The columns that come from a whole scorecard."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -59,20 +60,35 @@ class Total(NamedTuple):
     place: int
 
 
-class Reason(NamedTuple):
-    """The features that share a code. It applies where their points add up to under `baseline`."""
+@dataclass(frozen=True, eq=False)
+class Reason:
+    """The bins that share a code. It applies where their points are riskier than `baseline`."""
 
     code: str
-    features: tuple[str, ...]
-    baseline: int  # the sum of theirs
+    # For each feature that has such a bin, the points by id. A bin with another code counts as
+    # the feature's baseline here, so that it adds no shortfall.
+    points: Mapping[str, Mapping[int, int]]
+    baseline: int  # the sum of those features' baselines
 
     @property
     def is_shared(self) -> bool:
-        return len(self.features) > 1
+        return len(self.points) > 1
+
+    @cached_property
+    def sums(self) -> dict[int, tuple[int, ...]]:
+        """Each sum that its points can have, with a bin of each feature that gives it."""
+        sums: dict[int, tuple[int, ...]] = {0: ()}
+        for by_id in self.points.values():
+            sums = {
+                total + points: (*ids, bin_id)
+                for total, ids in sums.items()
+                for bin_id, points in by_id.items()
+            }
+        return sums
 
 
 class Shortfall(NamedTuple):
-    """A reason whose points add up to between `least` and `most`, which is under its baseline."""
+    """A reason whose points add up to between `least` and `most`, past its baseline."""
 
     reason: Reason
     least: int
@@ -118,30 +134,28 @@ class Scoring:
         return baselines
 
     @cached_property
+    def codes(self) -> dict[str, dict[int, str]]:
+        """The reason code of each bin of each feature."""
+        return {f.name: self.card.features[f.name].codes(f.name) for f in self.features}
+
+    def has_several_codes(self, name: str) -> bool:
+        """Whether a feature's points alone may not tell which reason they count for."""
+        return len(set(self.codes[name].values())) > 1
+
+    @cached_property
     def reasons(self) -> list[Reason]:
-        """One reason for each code, in the order of its first feature, which breaks ties.
-
-        A feature with no code has its name for one.
-        """
-        by_code: dict[str, list[str]] = {}
-        for name in self.baselines:
-            by_code.setdefault(self.card.features[name].reason or name, []).append(name)
+        """One reason for each code, in the order in which they first appear, which breaks ties."""
+        by_code: dict[str, dict[str, dict[int, int]]] = {}
+        for name, codes in self.codes.items():
+            for code in dict.fromkeys(codes.values()):
+                by_code.setdefault(code, {})[name] = {
+                    bin_id: points if codes[bin_id] == code else self.baselines[name]
+                    for bin_id, points in self.card.features[name].by_id.items()
+                }
         return [
-            Reason(code, tuple(names), sum(self.baselines[name] for name in names))
-            for code, names in by_code.items()
+            Reason(code, points, sum(self.baselines[name] for name in points))
+            for code, points in by_code.items()
         ]
-
-    def sums_of(self, reason: Reason) -> dict[int, tuple[int, ...]]:
-        """Each sum that a reason's points can have, with a bin of each feature that gives it."""
-        sums: dict[int, tuple[int, ...]] = {0: ()}
-        for name in reason.features:
-            by_id = self.card.features[name].by_id
-            sums = {
-                total + points: (*ids, bin_id)
-                for total, ids in sums.items()
-                for bin_id, points in by_id.items()
-            }
-        return sums
 
     @cached_property
     def shortfalls(self) -> list[Shortfall]:
@@ -149,18 +163,19 @@ class Scoring:
 
         A shared code has many, so those of one that follow each other are joined into a range.
         """
+        risks = self.card.risks
         sums = [
             (reason, total)
             for reason in self.reasons
-            for total in self.sums_of(reason)
-            if total < reason.baseline
+            for total in reason.sums
+            if risks(total - reason.baseline) > 0
         ]
-        sums.sort(key=lambda pair: pair[1] - pair[0].baseline)
+        sums.sort(key=lambda pair: -risks(pair[1] - pair[0].baseline))
         shortfalls = []
         for reason, run in groupby(sums, key=lambda pair: pair[0]):
             totals = [total for _, total in run]
             if reason.is_shared:
-                shortfalls.append(Shortfall(reason, totals[0], totals[-1]))
+                shortfalls.append(Shortfall(reason, min(totals), max(totals)))
             else:
                 shortfalls += [Shortfall(reason, total, total) for total in totals]
         return shortfalls

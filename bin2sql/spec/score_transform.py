@@ -47,13 +47,14 @@ def total_columns(scoring: Scoring, ids: Mapping[str, Array]) -> dict[str, Array
 
 
 def row_scores(card: Scorecard, ids: Mapping[str, Array]) -> Array:
-    return _sum_of_points(card, card.features, ids, card.base)
+    by_feature = {name: points.by_id for name, points in card.features.items()}
+    return _sum_of_points(by_feature, ids, card.base)
 
 
 def _sum_of_points(
-    card: Scorecard, names: Iterable[str], ids: Mapping[str, Array], start: int
+    by_feature: Mapping[str, Mapping[int, int]], ids: Mapping[str, Array], start: int
 ) -> Array:
-    points = (per_id(card.features[name].by_id, ids[name], np.int32) for name in names)
+    points = (per_id(by_id, ids[name], np.int32) for name, by_id in by_feature.items())
     sums = next(points) + start
     for more in points:
         sums += more
@@ -90,13 +91,12 @@ def _reasons(scoring: Scoring, ids: Mapping[str, Array]) -> list[Coded]:
     rows = len(next(iter(ids.values())))
     first_ranks = np.full((REASON_COUNT, rows), no_rank, dtype)
     for reason in scoring.reasons:
-        sums = scoring.sums_of(reason)
-        lowest = min(sums)
-        rank_by_sum = np.full(max(sums) - lowest + 1, no_rank, dtype)
+        lowest = min(reason.sums)
+        rank_by_sum = np.full(max(reason.sums) - lowest + 1, no_rank, dtype)
         for rank, shortfall in enumerate(shortfalls):
             if shortfall.reason is reason:
                 rank_by_sum[shortfall.least - lowest : shortfall.most - lowest + 1] = rank
-        waiting = look_up(rank_by_sum, _sum_of_points(scoring.card, reason.features, ids, -lowest))
+        waiting = look_up(rank_by_sum, _sum_of_points(reason.points, ids, -lowest))
         for ranks in first_ranks:  # an insertion sort, of all rows at once
             later = np.maximum(ranks, waiting)
             np.minimum(ranks, waiting, out=ranks)

@@ -170,6 +170,16 @@ class Scorecard:
         direction = ["reverse"] if self.reverse else []
         return digest_of(self.base, sorted(lines.items()), scaling, *direction)
 
+    @property
+    def bin_reasons(self) -> list[tuple[str, int, str]]:
+        """The feature, the id and the code of each bin that has a reason of its own."""
+        return [
+            (name, line.id, line.reason)
+            for name, points in self.features.items()
+            for line in points.bins
+            if line.reason
+        ]
+
     def require_scaling(self) -> Scaling:
         if self.scaling is None:
             raise Bin2SqlError(

@@ -52,3 +52,10 @@ def case(branches: Iterable[str]) -> str:
 
 def query(items: Iterable[str], source: str, joins: Iterable[str] = ()) -> str:
     return "\n".join(["SELECT", indent(",\n".join(items)), f"FROM {source}", *joins])
+
+
+def sum_sql(terms: Sequence[str]) -> str:
+    """A sum, with a long one in bracketed runs, as engines limit the depth of an expression."""
+    while len(terms) > RUN:
+        terms = [bracketed("\n+ ".join(run)) for run in runs(terms)]
+    return "\n+ ".join(terms)

@@ -7,7 +7,7 @@ from bin2sql import Bin2SqlError, check, generate
 from bin2sql.engines.opening import open_engine
 from bin2sql.parity.probes.scorecard import card_probes
 from bin2sql.parity.results import CARD
-from bin2sql.sql import scorecard as reasons
+from bin2sql.sql import reasons
 from bin2sql.sql import scorecard as scoring
 from bin2sql.sql import scorecard as totals
 from bin2sql.sql.dialects.duckdb import DUCKDB
@@ -43,6 +43,17 @@ def test_probes_reach_every_bin_end_and_edge_and_every_number_of_reasons():
     ]
     assert set(map(len, shortfalls)) >= {0, 1, 2, 3, 4, 5}
     assert any(len(set(own)) < len(own) <= 4 for own in shortfalls)  # a tie that shows
+
+
+def test_probes_show_the_code_of_every_bin_that_can_be_a_reason():
+    spec = wide_card(6, spread=2, bin_codes=[f"B{n}" for n in range(50)], reverse=True)
+    adverse = {
+        line.reason
+        for points in spec.scorecard.features.values()
+        for line in points.bins
+        if line.points > points.usual
+    }
+    assert {row[f"reason_{n}"] for row in probed(spec) for n in range(1, 5)} == {*adverse, None}
 
 
 def test_probes_reach_every_bin_of_features_that_share_columns():

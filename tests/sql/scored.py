@@ -21,11 +21,15 @@ CODES = {
 LABELS = ["O'Brien \\", "a ", "A", "😀\n{x}", "null"]
 
 
-def computed_card(features=()):
+# Some bins have a code of their own, which other bins or a whole feature may share.
+TURNED = {"reverse": True, "bin_codes": ["É01", None, None, "B", None, "R1", None]}
+
+
+def computed_card(features=(), **options):
     """Expressions and crosses that share columns, with awkward text. `owes` has no points."""
     bins = computed.SPEC.select(features)
     names = [name for name in bins.features if name != "owes"]
-    spec = with_card(bins, names=names[::-1], codes=CODES)
+    spec = with_card(bins, names=names[::-1], codes=CODES, **options)
     bands = score_bands(spec.scorecard.bands.cuts, LABELS)
     return replace(spec, scorecard=replace(spec.scorecard, bands=bands))
 
@@ -44,10 +48,11 @@ def wide_card(count, **options):
 # The last has too many reasons to select from, so SQL lists its shortfalls.
 SHARED_CODES = {
     "some": wide_card(12, codes={"x0": "A", "x5": "A", "x2": "x9", "x3": "B", "x7": "B"}),
-    "all": wide_card(12, codes={f"x{i}": f"R{i % 2}" for i in range(12)}),
+    "all": wide_card(12, codes={f"x{i}": f"R{i % 2}" for i in range(12)}, **TURNED),
     "one": wide_card(3, codes={f"x{i}": "9" for i in range(3)}),
+    "unshared": wide_card(1, bin_codes=["a", "b", "a", None, "c"]),
     "fine": wide_card(15, spread=600, codes={f"x{i}": f"{i % 7}" for i in range(15)}),
-    "many": wide_card(26, codes={f"x{i}": f"R{i % 22}" for i in range(26)}),
+    "many": wide_card(26, codes={f"x{i}": f"R{i % 22}" for i in range(26)}, **TURNED),
 }
 
 
@@ -57,7 +62,8 @@ def wide_rows(spec, count=300):
     draw, columns = random.Random(0), {"n": range(count)}
     for name, feature in spec.features.items():
         choices = [*values[feature.type], None]
-        best = max(choices, key=lambda v: feature.points.by_id[exact_id(feature, v)])
+        safest = min if spec.scorecard.reverse else max
+        best = safest(choices, key=lambda v: feature.points.by_id[exact_id(feature, v)])
         columns[name] = [
             draw.choice(choices) if draw.random() < (n / count) ** 3 else best for n in range(count)
         ]

@@ -11,11 +11,12 @@ from bin2sql.engines.opening import open_engine
 from bin2sql.sql.dialects.registry import DIALECTS
 from tests.spec.cards import CARD_VALUES, with_card
 from tests.sql import computed
-from tests.sql.scored import SHARED_CODES, computed_card, wide_card, wide_rows, wrong_totals
+from tests.sql.scored import SHARED_CODES, TURNED, computed_card, wide_card, wide_rows, wrong_totals
 from tests.sql.specs import spec_of
 from tests.warehouses.warehouses import DuckDBWarehouse, SQLiteWarehouse
 
-SPEC, ROWS = computed_card(["young", "burden", "initial", "owes", "grid"]), computed.rows(100)
+SPEC = computed_card(["young", "burden", "initial", "owes", "grid"], **TURNED)
+ROWS = computed.rows(100)
 
 
 @pytest.fixture(scope="module", params=["duckdb", "sqlite"])
@@ -52,7 +53,7 @@ def test_fewer_features_than_reasons_and_more_than_a_sum_takes(site, count):
 
 
 @pytest.mark.parametrize("card", SHARED_CODES)
-def test_features_that_share_a_code_are_one_reason(site, card):
+def test_features_and_bins_that_share_a_code_are_one_reason(site, card):
     spec = SHARED_CODES[card]
     rows = wide_rows(spec)
     require_exact(site, spec, rows, ["score", "reasons"])
@@ -74,7 +75,7 @@ def test_a_feature_that_is_joined_to_constant_rows(site):
     spec = wide_card(2).with_features([Feature("town", "text", groups=[names[::2], names[1::2]])])
     towns = pa.array([*names[:38], "?", None])
     rows = wide_rows(wide_card(2), 40).append_column("town", towns)
-    require_exact(site, with_card(spec), rows, ["id", "probability", "reasons"])
+    require_exact(site, with_card(spec, **TURNED), rows, ["id", "probability", "reasons"])
 
 
 def test_a_card_with_no_adverse_bin(site):

@@ -28,7 +28,8 @@ from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.inputs import part_values
 from bin2sql.sql.layout import bracketed, indent, run_on
 from bin2sql.sql.names import SOURCE, quote, source_column
-from bin2sql.sql.scorecard import Points, of_score, ranking, score_sql, scored_columns
+from bin2sql.sql.reasons import Points, ranking
+from bin2sql.sql.scorecard import of_score, score_sql, scored_columns
 from bin2sql.sql.select import columns
 from bin2sql.sql.stages import Stages
 from bin2sql.templating import render_dbt
@@ -95,11 +96,15 @@ def card_macros(card: DbtCard, dialects: Sequence[Dialect]) -> str:
 
 
 def _points(card: DbtCard, dialect: Dialect) -> list[Points]:
+    def call(name: str, value: str) -> str:
+        return slot(f'{card.names.qualified(card.items[name].macro)}(value="{value}")')
+
     return [
         Points(
             feature,
-            slot(f'{card.names.qualified(card.items[feature.name].macro)}(value="points")'),
+            call(feature.name, POINTS.name),
             part_values(feature, dialect, partial(quote, dialect=dialect)),
+            call(feature.name, "id") if card.scoring.has_several_codes(feature.name) else None,
         )
         for feature in card.scoring.features
     ]

@@ -33,4 +33,4 @@ def _card_version(card: Scorecard, order: list[str]) -> str:
     # Rows that were stored before shared codes added up have other reasons for the same card.
     uses = Counter(code or name for name, code, _ in reasons)
     shared = [code for code, count in uses.items() if count > 1]
-    return digest_of(card.digest, reasons, band_cuts(card), bands, *shared)
+    return digest_of(card.digest, reasons, band_cuts(card), bands, *shared, *card.bin_reasons)

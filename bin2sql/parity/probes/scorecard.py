@@ -185,25 +185,27 @@ def _at_scores(scoring: Scoring, blocks: Sequence[_Block]) -> Iterator[tuple[str
 
 def _with_reasons(scoring: Scoring, blocks: Sequence[_Block]) -> Iterator[tuple[str, Choice]]:
     """Rows with no reason up to more than are given, and then with each beside the next in rank."""
-    sums = {reason: scoring.sums_of(reason) for reason in scoring.reasons}
+    risks, baselines = scoring.card.risks, scoring.baselines
     ranked = [
-        _Adverse(reason, sums[reason][total])
+        _Adverse(reason, reason.sums[total])
         for reason, least, most in scoring.shortfalls
-        for total in sorted({least, most})
+        for total in sorted({least, most}, key=risks, reverse=True)
     ]
     worst = list({item.reason: item for item in reversed(ranked)}.values())
     runs, start = [], 0
     while start < len(ranked):
-        runs.append(_of_different_reasons(ranked[start : start + REASON_COUNT]))
+        runs.append(_of_different_features(ranked[start : start + REASON_COUNT]))
         start += max(len(runs[-1]) - 1, 1)  # runs overlap, so that all neighbours meet
     sets = [worst[:count] for count in range(REASON_COUNT + 2)]
     sets += runs[:: len(runs) // _MOST_RUNS + 1]
     reason_counts = [
-        np.asarray(sum(points < scoring.baselines[name] for name, points in block.points.items()))
+        np.asarray(
+            sum(risks(points - baselines[name]) > 0 for name, points in block.points.items())
+        )
         for block in blocks
     ]
     for wanted in sets:
-        bins = [pair for reason, ids in wanted for pair in zip(reason.features, ids, strict=True)]
+        bins = [pair for reason, ids in wanted for pair in zip(reason.points, ids, strict=True)]
         choice = []
         for block, reason_count in zip(blocks, reason_counts, strict=True):
             hits = sum(block.ids[name] == bin_id for name, bin_id in bins if name in block.ids)
@@ -212,10 +214,11 @@ def _with_reasons(scoring: Scoring, blocks: Sequence[_Block]) -> Iterator[tuple[
         yield "reasons: " + (", ".join(name for name, _ in bins) or "none"), choice
 
 
-def _of_different_reasons(ranked: Sequence[_Adverse]) -> list[_Adverse]:
-    """The first of these, up to one whose reason has come before."""
-    run: dict[Reason, _Adverse] = {}
+def _of_different_features(ranked: Sequence[_Adverse]) -> list[_Adverse]:
+    """The first of these, up to one that needs a feature which an earlier one has taken."""
+    run: list[_Adverse] = []
     for item in ranked:
-        if run.setdefault(item.reason, item) is not item:
+        if any(item.reason.points.keys() & earlier.reason.points.keys() for earlier in run):
             break
-    return list(run.values())
+        run.append(item)
+    return run

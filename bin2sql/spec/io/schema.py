@@ -63,7 +63,7 @@ def _scorecard() -> dict[str, Any]:
         FeaturePoints,
         reason="The code that stands for the feature among the reasons.",
         baseline="The points that reasons compare with, in place of the mean.",
-        bins="The points of each bin.",
+        bins="The points of each bin, with any `reason` of its own.",
         coefficient="Of the feature's WoE, as fitted.",
         digest="Stands for the bins that the points were fitted for.",
     )
@@ -73,9 +73,10 @@ def _scorecard() -> dict[str, Any]:
             "The spec's target, event and weight that the points hold for.",
             _mapping(["name", "positive"], name=_SCALAR, positive=_SCALAR, weight=_SCALAR),
         ),
+        reverse=_about("A higher score is a higher chance of the event.", {"type": "boolean"}),
         scaling=_about(
-            "At `points` the odds are `odds` to 1, and every `pdo` points double them. A card "
-            "with no scaling has no probability.",
+            "At `points` there are `odds` non-events to one event, and every `pdo` points double "
+            "that, or with `reverse` halve it. A card with no scaling has no probability.",
             _record(Scaling),
         ),
         base=_about("The points that every row starts with.", _WHOLE),

@@ -92,7 +92,7 @@ def _read_reason(node: Any) -> str:
 
 
 def _read_bin_points(node: Any) -> BinPoints:
-    line = read_record(BinPoints, node, id=read_whole, points=read_whole)
+    line = read_record(BinPoints, node, id=read_whole, points=read_whole, reason=_read_reason)
     if line.rows is not None and not 0 <= line.rows < math.inf:
         raise Bin2SqlError(f"`rows` cannot be {line.rows}. Undo the edit.")
     return line

@@ -10,7 +10,7 @@ from tests.awkward import STRINGS
 from tests.export.dbt.projects import SCHEMA, jinja
 from tests.spec.cards import CARD_VALUES, with_card
 from tests.sql import computed
-from tests.sql.scored import CODES, computed_card, wrong_totals
+from tests.sql.scored import CODES, TURNED, computed_card, wrong_totals
 from tests.sql.specs import counted
 
 _TOWNS = Feature(
@@ -20,7 +20,7 @@ _BINS = computed.SPEC.select(["young", "burden", "weekday", "owes", "grid"]).wit
     [counted(_TOWNS)]
 )
 _CARD = with_card(
-    _BINS, names=[name for name in _BINS.features if name != "owes"], codes=CODES
+    _BINS, names=[name for name in _BINS.features if name != "owes"], codes=CODES, **TURNED
 ).scorecard
 RISK = replace(_BINS, name="risk", scorecard=replace(_CARD, bands=computed_card().scorecard.bands))
 ROWS = computed.rows(200)
