@@ -20,6 +20,7 @@ class Option:
     kind: type = str  # bool makes it a switch
     choices: tuple[str, ...] = ()
     repeats: bool = False
+    negatable: bool = False  # whether a switch has a --no- form, which clears what was recorded
     in_recipe: bool = True
 
 
@@ -107,6 +108,20 @@ class CardOptions:
         "Always give this feature points; may repeat.", "FEATURE", repeats=True
     )
     max_features: int | None = option("The most features to give points to.", "N", kind=int)
+    max_correlation: float | None = option(
+        "Of two features whose WoE correlate more, leave out the one that adds less.  "
+        "[default: 0.8]",
+        "R",
+        kind=float,
+    )
+    max_p: float | None = option(
+        "Leave out features until none has a larger p-value.  [default: 1]", "P", kind=float
+    )
+    plain: bool | None = option(
+        "Fit the chosen features by the textbook regression, with no penalty.",
+        kind=bool,
+        negatable=True,
+    )
     pairs: int | None = option("Add up to N crosses of two features.", "N", kind=int)
     bands: int | Iterable[int] | None = option(
         "How many bands of equal size, or their cuts, as in 560,600.  [default: 10]", "N|CUTS"

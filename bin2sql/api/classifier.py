@@ -21,7 +21,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.settings.choices import MethodLike
 from bin2sql.fitting.settings.recipes import Features
 from bin2sql.messages import notes
-from bin2sql.options import FOLDS
+from bin2sql.options import FOLDS, CardOptions, options_of
 from bin2sql.scorecards.candidates import risk_term, weights_by_class
 from bin2sql.scorecards.fit import NoPointsError
 from bin2sql.scorecards.options import Settings
@@ -31,7 +31,6 @@ from bin2sql.spec.records import Label
 from bin2sql.spec.scorecard import CardFit, Scaling, Scorecard, score_bands
 from bin2sql.spec.transform import Array
 
-_CARD_OPTIONS = ("points", "odds", "pdo", "keep", "max_features", "pairs", "bands")
 _APART = "bin2sql"  # a name for the spec, so that an input may be called `score`
 _ONE_SCORE = "No feature earned points, so every row gets the score of the overall event rate."
 
@@ -60,6 +59,9 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         pdo: float | None = None,
         keep: str | Iterable[str] | None = None,
         max_features: int | None = None,
+        max_correlation: float | None = None,
+        max_p: float | None = None,
+        plain: bool | None = None,
         pairs: int | None = None,
         bands: int | Iterable[int] | None = None,
     ) -> None:
@@ -74,6 +76,9 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         self.pdo = pdo
         self.keep = keep
         self.max_features = max_features
+        self.max_correlation = max_correlation
+        self.max_p = max_p
+        self.plain = plain
         self.pairs = pairs
         self.bands = bands
 
@@ -139,7 +144,7 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         return replace(counted, scorecard=saved.scorecard)  # for its settings and reason codes
 
     def _with_card(self, bins: Spec, rows: Training) -> Spec:
-        options = {key: getattr(self, key) for key in _CARD_OPTIONS}
+        options = {key: getattr(self, key) for key in options_of(CardOptions)}
         try:
             return scorecard(bins, rows.data, force=True, **options)
         except NoPointsError:

@@ -21,6 +21,9 @@ def scorecard(
     pdo: float | None = None,
     keep: str | Iterable[str] | None = None,
     max_features: int | None = None,
+    max_correlation: float | None = None,
+    max_p: float | None = None,
+    plain: bool | None = None,
     pairs: int | None = None,
     bands: int | Iterable[int] | None = None,
     positive: Label | None = None,
@@ -34,6 +37,10 @@ def scorecard(
     do, and up to `pairs` crosses are added where two features interact. `bands` is how many bands
     of equal size to make (10), or their cuts. What is not given is as it was for the last card.
 
+    Of two features whose WoE correlate by more than `max_correlation` (0.8), the one that adds less
+    is left out. So are features until none has a p-value over `max_p` (1). With `plain`, the points
+    come from a regression with no penalty on the features that were chosen.
+
     The data, its filter, holdout, key and count, the target and the weight default to the spec's.
     Bins stay as they are, unless a new `holdout` means that they must be fitted without its rows.
     Replacing points that were edited by hand needs `force`.
@@ -45,6 +52,9 @@ def scorecard(
         pdo=pdo,
         keep=keep,
         max_features=max_features,
+        max_correlation=max_correlation,
+        max_p=max_p,
+        plain=plain,
         pairs=pairs,
         bands=bands,
     )

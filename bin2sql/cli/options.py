@@ -36,7 +36,9 @@ def flags(record: type, *keywords: str, **callbacks: Callable[..., Any]) -> Deco
         else:
             kind = click.Choice(option.choices) if option.choices else option.kind
             settings |= {"type": kind, "metavar": option.metavar, "multiple": option.repeats}
-        decorators.append(click.option(f"--{keyword.replace('_', '-')}", **settings))
+        name = keyword.replace("_", "-")
+        flag = f"--{name}/--no-{name}" if option.negatable else f"--{name}"
+        decorators.append(click.option(flag, **settings))
     return together(*decorators)
 
 

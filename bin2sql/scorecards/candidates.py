@@ -1,18 +1,20 @@
 """Which features may enter a scorecard, and on what terms. All of it follows from their counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from bin2sql.scorecards.regression import Candidate
+from bin2sql.scorecards.regression import Candidate, bounded_minimum, damped
 from bin2sql.scorecards.totals import BinnedRows, Model, ModelTerm, Moments
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.scorecard import Scaling
 from bin2sql.spec.transform import Array
 
 MOST_COEFFICIENT = 20.0
-_TWINS = 0.9999  # the correlation past which two terms say the same
 _LEAST_KEPT_SPREAD = 2  # points, so that some are left after rounding
+_LEAST_EIGENVALUE = 1e-9  # which gives features that repeat each other a huge VIF, not an error
 
 
 def weights_by_class(feature: Feature) -> Array:
@@ -49,30 +51,36 @@ def candidate(feature: Feature, kept: bool, scaling: Scaling) -> Candidate:
     # With no limit, bins of one class would get endless points. Their WoE is already smoothed.
     mixed_levels = set(values[(others > 0) & (events > 0)])
     most = 1.0 if len(mixed_levels) < 2 else MOST_COEFFICIENT
-    least = _LEAST_KEPT_SPREAD / scaling.factor / spread(term) if kept else 0.0
-    return Candidate(term, overfit, least, max(most, 2 * least), kept)
+    least = _LEAST_KEPT_SPREAD / abs(scaling.factor) / spread(term) if kept else 0.0
+    return Candidate(term, spread(term), overfit, least, max(most, 2 * least), penalised=not kept)
 
 
-def first_guess(candidates: Sequence[Candidate]) -> Array:
-    """The coefficients to start from. Alone a term would have 1, but together they overlap."""
+def first_guess(candidates: Sequence[Candidate], plain: Moments) -> Array:
+    """The coefficients to start from, given the terms' `plain_moments`.
+
+    Alone, each term would have a coefficient of 1. These are what least squares makes of that,
+    once it allows for how the terms overlap.
+    """
     others, events = weights_by_class(candidates[0].term.feature).sum(axis=1)
-    ivs = np.array([c.term.feature.require_counted("scorecard").iv or 0.0 for c in candidates])
-    share = np.sqrt(ivs.max() / ivs.sum()) if ivs.any() else 1.0
-    slopes = [max(c.least, share) for c in candidates]
+    curvature = others * events / (others + events)
+    hessian = damped(curvature * _covariances(plain))
+    penalties = np.array([c.overfit if c.penalised else 0.0 for c in candidates])
+    least, most = np.array([(candidate.least, candidate.most) for candidate in candidates]).T
+    slopes = bounded_minimum(hessian, hessian.diagonal() - penalties, least, most, least)
     return np.array([np.log(events / others), *slopes])
 
 
-def agrees_with_counts(model: Model, moments: Moments) -> bool:
-    """Whether the rows that gave these moments are those that the features were counted on."""
-    sums = model.coefficients[0] * moments.class_weights
-    scale = np.abs(sums)
-    for term, coefficient in zip(model.terms, model.coefficients[1:], strict=True):
-        weights = weights_by_class(term.feature)
-        if not np.allclose(weights.sum(axis=1), moments.class_weights, rtol=1e-9, atol=0):
+def agrees_with_counts(terms: Sequence[ModelTerm], plain: Moments) -> bool:
+    """Whether the rows behind these `plain_moments` are those that the features were counted on."""
+    # At even odds, the gradient is half of the classes' difference, and the curvature is a quarter.
+    by_class = 2 * plain.hessian[0] + np.array([plain.gradient, -plain.gradient])
+    for term, term_by_class in zip(terms, by_class.T[1:], strict=True):
+        weights, values = weights_by_class(term.feature), _values(term)
+        counted = np.array([weights.sum(axis=1), weights @ values])
+        scale = np.array([[weights.sum()], [weights.sum(axis=0) @ np.abs(values)]])
+        if (np.abs(counted - [by_class[:, 0], term_by_class]) > 1e-9 * scale).any():
             return False
-        sums = sums + coefficient * weights @ _values(term)
-        scale = scale + coefficient * weights @ np.abs(_values(term))
-    return bool((np.abs(sums - moments.class_log_odds) <= 1e-9 * scale).all())
+    return True
 
 
 def optimism(candidates: Sequence[Candidate], coefficients: Array) -> float | None:
@@ -93,10 +101,14 @@ def optimism(candidates: Sequence[Candidate], coefficients: Array) -> float | No
     return float(excess * (1 / others + 1 / events))
 
 
+def _covariances(moments: Moments) -> Array:
+    products = moments.hessian / moments.hessian[0, 0]
+    return np.asarray(products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:]))
+
+
 def correlations(moments: Moments) -> Array:
     """The terms' correlations, with each row weighted as the likelihood weights it."""
-    hessian = moments.hessian
-    covariances = hessian[1:, 1:] - np.outer(hessian[0, 1:], hessian[0, 1:]) / hessian[0, 0]
+    covariances = _covariances(moments)
     deviations = np.sqrt(np.maximum(covariances.diagonal(), np.finfo(float).tiny))
     return np.asarray(covariances / deviations / deviations[:, None])
 
@@ -107,29 +119,32 @@ def plain_moments(rows: BinnedRows, terms: Sequence[ModelTerm]) -> Moments:
     return rows.moments(Model(terms, np.zeros(len(terms) + 1)))
 
 
-def twins(candidates: Sequence[Candidate], moments: Moments) -> dict[int, str]:
-    """By place, each candidate that repeats a kept or an earlier one, and that one's name."""
-    alike = correlations(moments) > _TWINS
-    repeats: dict[int, str] = {}
-    kept_first = sorted(range(len(candidates)), key=lambda place: not candidates[place].kept)
-    for turn, place in enumerate(kept_first):
-        earlier = [
-            other for other in kept_first[:turn] if alike[place, other] and other not in repeats
-        ]
-        if earlier and not candidates[place].kept:
-            repeats[place] = candidates[earlier[0]].name
-    return repeats
+def inflation_factors(matrix: Array) -> list[float]:
+    """Each term's VIF, from the terms' correlations."""
+    eigenvalues, vectors = np.linalg.eigh(matrix)
+    return [float(vif) for vif in vectors**2 @ (1 / np.maximum(eigenvalues, _LEAST_EIGENVALUE))]
 
 
-def has_no_signal(feature: Feature) -> bool:
-    """Whether a feature's cross-validated IV was measured, and is 0 or less."""
-    held_out_iv = feature.require_counted("scorecard").held_out
-    return held_out_iv is not None and held_out_iv <= 0
+@dataclass(frozen=True)
+class Likeness:
+    """Pearson's correlations between terms, by their features' names."""
+
+    places: dict[str, int]
+    matrix: Array
+
+    @classmethod
+    def of(cls, terms: Sequence[ModelTerm], plain: Moments) -> Self:
+        places = {term.feature.name: place for place, term in enumerate(terms)}
+        return cls(places, correlations(plain))
+
+    def between(self, names: Sequence[str], others: Sequence[str]) -> Array:
+        down, across = ([self.places[name] for name in side] for side in (names, others))
+        return self.matrix[down][:, across]
 
 
-def why_redundant(likeness: Mapping[str, float]) -> str:
-    """Why a feature adds nothing, from its WoE's correlation with that of each one in the card."""
-    nearest = max(likeness, key=lambda name: round(likeness[name], 2), default=None)
-    if nearest is None or round(likeness[nearest], 2) < 0.3:
-        return "it adds nothing beside the others"
-    return f"it adds nothing beside {nearest} (correlation {likeness[nearest]:.2f}) and the rest"
+def has_no_signal(entrant: Candidate) -> bool:
+    """Whether a term's penalty would hold its coefficient at 0, even with no other term."""
+    others, events = weights_by_class(entrant.term.feature)
+    rate = events.sum() / (others.sum() + events.sum())
+    gain = (events * (1 - rate) - others * rate) @ _values(entrant.term)
+    return bool(gain <= entrant.overfit * (1 + 1e-9))

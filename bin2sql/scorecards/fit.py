@@ -1,22 +1,24 @@
 """The fit of a scorecard's points: choose features, regress, add pairs, and round."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.scorecards import candidates, points
+from bin2sql.scorecards.candidates import Likeness
 from bin2sql.scorecards.options import Settings
 from bin2sql.scorecards.pairs import best_pairs
+from bin2sql.scorecards.plain import PlainFit
 from bin2sql.scorecards.points import ScoredCard, rounded_card
-from bin2sql.scorecards.regression import Regression
+from bin2sql.scorecards.regression import Quadratic, Solution, narrowed, solve
+from bin2sql.scorecards.selection import Selection
 from bin2sql.scorecards.totals import BinnedRows
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.scorecard import CardFit, Scorecard, score_bands
 
-MOST_PASSES = 8  # over the rows, the search for pairs included
-_PASSES_BEFORE_PAIRS = 3
+_NEAR_ENOUGH_FOR_PAIRS = 0.05  # the step of a coefficient, after which pairs are looked for
 _UNSETTLED = "The coefficients were still moving, as they do when features separate the classes."
 
 
@@ -55,73 +57,110 @@ class PointsFit:
         ]
         if not entrants:
             raise self._nothing_usable()
-        guess = candidates.first_guess(entrants)
-        self._regression = Regression(self.rows, entrants, guess, self.settings.max_features)
-        self._first = self._regression.measure()
-        return candidates.agrees_with_counts(self._regression.model, self._first)
+        terms = [entrant.term for entrant in entrants]
+        self._entrants, self._first = entrants, candidates.plain_moments(self.rows, terms)
+        return candidates.agrees_with_counts(terms, self._first)
 
     def finish(self, taken: Collection[str]) -> ScoredCard:
         """The card, with its bands and figures. A pair's name is none of those `taken`."""
-        regression = self._regression
-        for place, twin in candidates.twins(regression.candidates, self._first).items():
-            regression.barred.add(place + 1)
-            self.left_out[regression.candidates[place].name] = f"it repeats {twin}"
-        regression.run(self._first, _PASSES_BEFORE_PAIRS if self.settings.pairs else MOST_PASSES)
+        likeness = Likeness.of([entrant.term for entrant in self._entrants], self._first)
+        self._selection = Selection(self.settings, likeness)
+        guess = candidates.first_guess(self._entrants, self._first)
+        here = Quadratic.at(self.rows, self._entrants, guess)
         if self.settings.pairs:
-            self._add_pairs(taken)
-            regression.run(regression.measure(), MOST_PASSES - 1)
-        if not regression.settled:
-            self.notes.append(_UNSETTLED)
-        scored = self._rounded()
-        return scored._replace(card=self._measured(scored))
+            here = self._with_pairs(here, taken)
+        while True:
+            solution = self._solved(here)
+            plain = PlainFit.of(self.rows, solution)
+            if removed := plain.insignificant(self.settings.max_p, self.settings.keep):
+                here = self._without(solution, removed)
+                continue
+            scored = rounded_card(self.rows, solution.model, self.settings.scaling)
+            used = scored.card.features if scored else {}
+            if scored and len(used) == len(solution.candidates):
+                break
+            unused = [entrant.name for entrant in solution.candidates if entrant.name not in used]
+            here = self._without(
+                solution, dict.fromkeys(unused, "it would add less than one point")
+            )
+        self.pairs = [pair for pair in self.pairs if pair.name in used]
+        self._explain(list(used))
+        self._note_doubtful_coefficients(solution, plain)
+        return scored._replace(card=self._measured(scored, solution, plain))
 
-    def _add_pairs(self, taken: Collection[str]) -> None:
-        regression, asked_for = self._regression, self.settings.pairs
+    def _solved(self, here: Quadratic) -> Solution:
+        """The regression on the terms that are chosen. The penalty always has a part in that."""
+        solution = solve(self.rows, here, self._selection.choose)
+        if self.settings.plain:
+            solution = solve(self.rows, solution.last.unpenalised(), self._selection.choose)
+        if not solution.candidates:
+            self._explain([])
+            raise self._nothing_usable()
+        return solution
+
+    def _without(self, solution: Solution, reasons: Mapping[str, str]) -> Quadratic:
+        """A first pass for the regression without the features that have these reasons."""
+        self._selection.reasons |= reasons
+        stays = np.array([True, *(entrant.name not in reasons for entrant in solution.candidates)])
+        return narrowed(self.rows, solution.candidates, solution.coefficients, stays)
+
+    def _with_pairs(self, here: Quadratic, taken: Collection[str]) -> Quadratic:
+        """A first pass for the regression on the chosen features and the best pairs."""
+        selection, asked_for = self._selection, self.settings.pairs
+        singles = solve(self.rows, here, selection.choose, _NEAR_ENOUGH_FOR_PAIRS)
+        chosen = [entrant.name for entrant in singles.candidates]
         # A limit on features also limits the columns that pairs read.
-        places = enumerate(regression.candidates, 1)
-        features = [
-            candidate.term.feature
-            for place, candidate in places
-            if place not in regression.barred
-            and (regression.coefficients[place] or not self.settings.max_features)
+        axes = [
+            entrant.term.feature
+            for entrant in self._entrants
+            if entrant.name in chosen
+            or not (self.settings.max_features or selection.repeats(entrant.name, chosen))
         ]
-        pairs = best_pairs(self.rows, regression.model, features, asked_for, taken)
+        pairs = best_pairs(self.rows, singles.model, axes, asked_for, taken)
         if len(pairs) < asked_for:
             self.notes.append(
                 f"Of the {asked_for} pairs asked for, {len(pairs)} did better than chance."
             )
+        if not pairs:
+            return singles.last
+        self.pairs = [pair.term.feature for pair in pairs]
+        terms = [entrant.term for entrant in (*self._entrants, *pairs)]
+        selection.likeness = Likeness.of(terms, candidates.plain_moments(self.rows, terms))
         # Pairs often explain the same rows, so each starts with a part of its own estimate.
-        starts = np.full(len(pairs), 1 / max(1, len(pairs)) ** 0.5)
-        regression.add(pairs, starts)
-        self.pairs = [candidate.term.feature for candidate in pairs]
+        starts = np.append(singles.coefficients, np.full(len(pairs), len(pairs) ** -0.5))
+        return Quadratic.at(self.rows, [*singles.candidates, *pairs], starts)
 
-    def _rounded(self) -> ScoredCard:
-        regression = self._regression
-        scored = rounded_card(self.rows, regression.model, self.settings.scaling)
-        used = scored.card.features if scored else {}
-        self.notes += [
-            f"{candidate.name} adds nothing, and has the fewest points that it can."
-            for candidate, coefficient in zip(
-                regression.candidates, regression.coefficients[1:], strict=True
-            )
-            if candidate.least and coefficient <= candidate.least
-        ]
-        self.pairs = [pair for pair in self.pairs if pair.name in used]
-        reasons = self._reasons_for_no_points(used) | self.left_out
+    def _explain(self, chosen: Sequence[str]) -> None:
+        """Give a reason to each feature that has no points."""
+        reasons = self.left_out.copy()
+        for entrant in self._entrants:
+            if entrant.name not in chosen:
+                reasons[entrant.name] = self._selection.why_left_out(entrant, chosen)
         self.left_out = {f.name: reasons[f.name] for f in self.features if f.name in reasons}
-        if scored is None:
-            raise self._nothing_usable()
-        return scored
 
-    def _measured(self, scored: ScoredCard) -> Scorecard:
+    def _note_doubtful_coefficients(self, solution: Solution, plain: PlainFit) -> None:
+        if not solution.settled:
+            self.notes.append(_UNSETTLED)
+        self.notes += [
+            f"{entrant.name} adds nothing, and has the fewest points that it can."
+            for entrant, slope in zip(solution.candidates, solution.coefficients[1:], strict=True)
+            if entrant.kept and slope <= entrant.least
+        ]
+        if unknown := plain.without_errors:
+            self.notes.append(
+                f"No standard error or p-value is given for {listing(unknown)}: some bins separate "
+                "the classes, so a regression with no penalty has no finite coefficient."
+            )
+
+    def _measured(self, scored: ScoredCard, solution: Solution, plain: PlainFit) -> Scorecard:
         """The card with its target, its bands and the record of this fit."""
         card, scores, cells = scored
-        bands, regression = self.settings.bands, self._regression
+        bands = self.settings.bands
         cuts = list(bands) if isinstance(bands, tuple) else points.equal_bands(scores, cells, bands)
         target = self.features[0].require_counted("target").target
         card = replace(card, bands=score_bands(cuts), target=target)
         fitted, estimated = points.performance(card, scores, cells, cuts), None
-        if optimism := candidates.optimism(regression.candidates, regression.coefficients):
+        if optimism := candidates.optimism(solution.candidates, solution.coefficients):
             in_points = optimism * self.settings.scaling.factor
             estimated = points.estimated(fitted, scores, cells, in_points)
         record = CardFit(
@@ -131,35 +170,10 @@ class PointsFit:
             fitted=fitted,
             estimated=estimated,
             notes=tuple(self.notes),
+            estimates=plain.estimates(self._selection.likeness),
             digest=card.digest,
         )
         return replace(card, fit=record)
-
-    def _reasons_for_no_points(self, used: Collection[str]) -> dict[str, str]:
-        """Why each candidate that is no pair, and is not used or left out yet, has no points."""
-        regression, reasons = self._regression, {}
-        names = {feature.name for feature in self.features}
-        rivals, redundant = [], []
-        for place, candidate in enumerate(regression.candidates, 1):
-            if candidate.name not in names or candidate.name in self.left_out:
-                continue
-            if candidate.name in used:
-                rivals.append(candidate.term)
-            elif regression.coefficients[place]:
-                reasons[candidate.name] = "it would add less than one point"
-            elif place in regression.barred:
-                reasons[candidate.name] = f"it is not among the best {self.settings.max_features}"
-            elif candidates.has_no_signal(candidate.term.feature):
-                reasons[candidate.name] = "it shows no signal on held-out rows"
-            else:
-                redundant.append(candidate.term)
-        if redundant:
-            moments = candidates.plain_moments(self.rows, [*rivals, *redundant])
-            likenesses = candidates.correlations(moments)
-            for term, line in zip(redundant, likenesses[len(rivals) :], strict=True):
-                likeness = {rival.feature.name: line[place] for place, rival in enumerate(rivals)}
-                reasons[term.feature.name] = candidates.why_redundant(likeness)
-        return reasons
 
     def _nothing_usable(self) -> NoPointsError:
         name, reason = next(iter(self.left_out.items()))

@@ -73,7 +73,6 @@ class LocalRows(BinnedRows):
     def moments(self, model: Model) -> Moments:
         size = len(model.coefficients)
         loss, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size))
-        class_weights, class_log_odds = np.zeros(2), np.zeros(2)
         for (_, events, weights, _), values in self._with_terms(model.terms):
             log_odds = model.coefficients @ values
             chance = _chance(log_odds)
@@ -81,9 +80,15 @@ class LocalRows(BinnedRows):
             gradient += values @ (weights * (chance - events))
             values *= np.sqrt(weights * chance * (1 - chance))
             hessian += values @ values.T
-            class_weights += np.bincount(events, weights, 2)
-            class_log_odds += np.bincount(events, weights * log_odds, 2)
-        return Moments(loss, gradient, hessian, class_weights, class_log_odds)
+        return Moments(loss, gradient, hessian)
+
+    def gradient_squares(self, model: Model) -> Array:
+        squares = np.zeros((len(model.coefficients),) * 2)
+        for (_, events, weights, repeats), values in self._with_terms(model.terms):
+            residuals = events - _chance(model.coefficients @ values)
+            values *= weights * residuals / np.sqrt(repeats, dtype=np.float64)
+            squares += values @ values.T
+        return squares
 
     def grids(self, model: Model, pairs: Sequence[Pair]) -> list[PairTotals]:
         shapes = [(2, len(down.rule.keys), len(across.rule.keys)) for down, across in pairs]

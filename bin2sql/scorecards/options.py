@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
+
+import numpy as np
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.scorecards.points import whole
@@ -17,6 +19,9 @@ class Settings:
     scaling: Scaling
     keep: tuple[str, ...] = ()
     max_features: int = 0  # no limit
+    max_correlation: float = 0.8
+    max_p: float = 1  # no limit
+    plain: bool = False
     pairs: int = 0
     bands: int | tuple[int, ...] = 10  # how many of equal size, or their cuts
 
@@ -35,6 +40,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         _require_count("--max-features", self.max_features, 0, None)
+        _require_fraction("--max-correlation", self.max_correlation)
+        _require_fraction("--max-p", self.max_p)
+        if not isinstance(self.plain, bool):
+            raise Bin2SqlError(f"`plain` is true or false, and not {self.plain!r}.")
         _require_count("--pairs", self.pairs, 0, MOST_PAIRS)
         if not isinstance(self.bands, tuple):
             _require_count("--bands", self.bands, 1, MOST_BANDS, ", or the cuts between them")
@@ -49,7 +58,9 @@ class Settings:
         """Those that are not the default, but for the scaling, which the card holds itself."""
         usual = Settings(self.scaling)
         changed = {k: v for k, v in vars(self).items() if v != getattr(usual, k)}
-        return {k: list(v) if isinstance(v, tuple) else int(v) for k, v in changed.items()}
+        return {
+            k: list(v) if isinstance(v, tuple) else np.asarray(v).item() for k, v in changed.items()
+        }
 
 
 def _remembered(last: Scorecard | None) -> dict[str, Any]:
@@ -91,3 +102,10 @@ def _require_count(flag: str, value: Any, least: int, most: int | None, other: s
     if not (is_whole and least <= value <= (most or value)):
         span = f"from {least} to {most}" if most else f"of {least} or more"
         raise Bin2SqlError(f"{flag} takes a whole number {span}{other}, and not {value!r}.")
+
+
+def _require_fraction(flag: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise Bin2SqlError(
+            f"{flag} takes a number above 0 and up to 1, which sets no limit, and not {value!r}."
+        )

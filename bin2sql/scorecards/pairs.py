@@ -11,7 +11,7 @@ import numpy as np
 from bin2sql.counts.statistics import counted_bins
 from bin2sql.counts.tally import Tally
 from bin2sql.fitting.search.rectangles import best_rectangles, rectangle_totals, spans_of
-from bin2sql.scorecards.candidates import MOST_COEFFICIENT, weights_by_class
+from bin2sql.scorecards.candidates import MOST_COEFFICIENT, spread, weights_by_class
 from bin2sql.scorecards.regression import Candidate
 from bin2sql.scorecards.totals import BinnedRows, Model, ModelTerm, Pair, PairTotals
 from bin2sql.spec.cross import pair_name
@@ -148,4 +148,4 @@ def _candidate(
     term = ModelTerm(cross, {bin_id: log_odds[bin_id] for bin_id in cross.rule.keys})
     mean_weight = weights.sum() / rows.sum()
     overfit = _LEAF_COST * (len(leaves) - 1) * mean_weight
-    return Candidate(term, overfit, least=0.0, most=MOST_COEFFICIENT, kept=True)
+    return Candidate(term, spread(term), overfit, 0.0, MOST_COEFFICIENT, penalised=False)

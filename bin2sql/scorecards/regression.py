@@ -1,7 +1,13 @@
-"""Logistic regression whose coefficients keep to bounds and each pay a penalty, in few passes."""
+"""Logistic regression whose coefficients keep to bounds and each pay a penalty, in few passes.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+Among any coefficients the intercept comes first, so the first candidate's place is 1.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,121 +15,187 @@ from bin2sql.messages import progress
 from bin2sql.scorecards.totals import BinnedRows, Model, ModelTerm, Moments
 from bin2sql.spec.transform import Array
 
-_SETTLED = 3e-4  # a Newton step this short leaves an error of about its square
-_LONGEST_STEP = 1.5  # a coefficient of WoE is near 1, so a longer step has overshot
-_CHOOSING_PASS = 3  # by then the curvature is near enough to choose terms by
+MOST_PASSES = 8  # of one regression, besides those that follow a term's removal
+SETTLED = 3e-4  # a Newton step this short leaves an error of about its square
+_LONGEST_STEP = 4.0  # in the log odds between one term's bins; a longer step has overshot
+# Terms are chosen once a step moves the rows' log odds by less than this, or else at this pass.
+_NEAR, _CHOOSING_PASS = 0.15, 4
 _DAMPING = 1e-10  # keeps steps finite among terms that repeat one another, and moves no optimum
+_SPARE_EXCHANGES = 3
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A term that may enter the model. Unless it is `kept`, each unit costs its `overfit`."""
+    """A term that may enter the model, with the bounds of its coefficient."""
 
     term: ModelTerm
+    spread: float  # from the least to the greatest value that the term gives any row
     overfit: float  # the log-likelihood that a unit gains on the fitted rows alone
     least: float
     most: float
-    kept: bool = False  # whether it stays in, whatever the limit on terms
+    penalised: bool = True  # whether each unit of its coefficient costs its `overfit`
 
     @property
     def name(self) -> str:
         return self.term.feature.name
 
+    @property
+    def kept(self) -> bool:
+        """Whether it must have points."""
+        return self.least > 0
 
-@dataclass
-class Regression:
-    """Newton's method. The intercept is the first coefficient, and a term that is out has 0."""
 
-    rows: BinnedRows
+@dataclass(frozen=True)
+class Quadratic:
+    """The penalised loss near some coefficients, as one pass over the rows shows it."""
+
     candidates: Sequence[Candidate]
+    centre: Array
+    moments: Moments
+
+    @classmethod
+    def at(cls, rows: BinnedRows, candidates: Sequence[Candidate], coefficients: Array) -> Self:
+        progress.info(f"Fitting the scorecard, on {len(candidates)} of its features")
+        return cls(candidates, coefficients, rows.moments(model_of(candidates, coefficients)))
+
+    @cached_property
+    def cost(self) -> float:
+        return float(self.moments.loss + self._penalties @ self.centre)
+
+    @cached_property
+    def spreads(self) -> Array:
+        return np.array([0.0, *(candidate.spread for candidate in self.candidates)])
+
+    def optimum(self, barred: Collection[int] = (), near: Array | None = None) -> Array:
+        """The best coefficients with 0 at the `barred` places. The search starts from `near`."""
+        least, most = (bound.copy() for bound in self._bounds)
+        least[list(barred)] = most[list(barred)] = 0
+        pull = self._hessian @ self.centre - self.moments.gradient - self._penalties
+        return bounded_minimum(
+            self._hessian, pull, least, most, self.centre if near is None else near
+        )
+
+    def covariances(self, places: Array) -> Array:
+        """The inverse Hessian of the coefficients at these places, with the others held still."""
+        return np.linalg.inv(self._hessian[np.ix_(places, places)])
+
+    def distance(self, coefficients: Array) -> float:
+        """The root mean square by which these coefficients would move the rows' log odds."""
+        step = coefficients - self.centre
+        return float(np.sqrt(abs(step @ self._hessian @ step) / self._hessian[0, 0]))
+
+    def unpenalised(self) -> Self:
+        return replace(self, candidates=[replace(c, penalised=False) for c in self.candidates])
+
+    @cached_property
+    def _hessian(self) -> Array:
+        return damped(self.moments.hessian)
+
+    @cached_property
+    def _penalties(self) -> Array:
+        return np.array([0.0, *(c.overfit if c.penalised else 0.0 for c in self.candidates)])
+
+    @cached_property
+    def _bounds(self) -> Array:
+        return np.array([(-np.inf, np.inf), *((c.least, c.most) for c in self.candidates)]).T
+
+
+class Solution(NamedTuple):
+    """A regression's coefficients, and its last pass, from which they are one step away."""
+
     coefficients: Array
-    most_terms: int = 0  # 0 sets no limit
-    passes: int = 0
-    settled: bool = False
-    barred: set[int] = field(default_factory=set)  # places of the terms that may not enter
+    last: Quadratic
+    settled: bool
+
+    @property
+    def candidates(self) -> Sequence[Candidate]:
+        return self.last.candidates
 
     @property
     def model(self) -> Model:
-        return Model([candidate.term for candidate in self.candidates], self.coefficients)
+        return model_of(self.candidates, self.coefficients)
 
-    def measure(self) -> Moments:
-        """The moments at the present coefficients, which take one pass over the rows."""
-        self.passes += 1
-        progress.info(f"Fitting the scorecard, pass {self.passes}")
-        return self.rows.moments(self.model)
 
-    def run(self, moments: Moments, most_passes: int) -> None:
-        """Improve the coefficients, from their present `moments`."""
-        while True:
-            start, cost = self.coefficients, self._cost(moments)
-            if self.most_terms and self.passes >= _CHOOSING_PASS:
-                self._bar_weakest(moments)
-            best, _ = self._optimum(moments, self.barred)
-            step = best - start
-            too_many = 0 < self.most_terms < np.count_nonzero(best[1:])
-            self.settled = np.abs(step).max() < _SETTLED and not too_many
+def solve(
+    rows: BinnedRows,
+    here: Quadratic,
+    choose: Callable[[Quadratic, Array], Array] | None = None,
+    tolerance: float = SETTLED,
+) -> Solution:
+    """Newton's method, from a first pass over the rows.
 
-            # A barred term must get all the way to 0, even though the cost then rises.
-            drops_a_term = start[list(self.barred)].any()
-            overshoot = 1 if drops_a_term else max(1, np.abs(step[1:]).max() / _LONGEST_STEP)
-            self.coefficients = start + step / overshoot
-            if self.settled or self.passes >= most_passes:
-                return
+    `choose` turns a pass's optimum into one with 0 for the terms to remove. Later passes leave
+    those out, and so do less work.
+    """
+    is_near = False
+    for passes in count(1):
+        best = here.optimum()
+        is_near = is_near or passes >= _CHOOSING_PASS or here.distance(best) < _NEAR
+        if choose and is_near:
+            best = choose(here, best)
+        step = best - here.centre
+        reached = here.centre + step / max(1, np.abs(step * here.spreads).max() / _LONGEST_STEP)
+        if choose and is_near and not best[1:].all():
+            here = narrowed(rows, here.candidates, reached, best != 0)
+            continue
+        settled = bool(np.abs(step).max() < tolerance)
+        if settled or passes >= MOST_PASSES:
+            break
+        lower = _descended(rows, here, reached)
+        if lower is None:
+            return Solution(here.centre, here, settled=False)
+        here = lower
+    return Solution(reached, here, settled)
 
-            moments = self.measure()
-            while not drops_a_term and self._cost(moments) > cost * (1 + 1e-12):
-                if self.passes >= most_passes:
-                    self.coefficients = start
-                    return
-                self.coefficients = (start + self.coefficients) / 2
-                moments = self.measure()
 
-    def add(self, candidates: Sequence[Candidate], coefficients: Array) -> None:
-        """Take in more terms, which do not count toward `most_terms`."""
-        self.candidates = [*self.candidates, *candidates]
-        self.coefficients = np.append(self.coefficients, coefficients)
-        if self.most_terms:
-            self.most_terms += len(candidates)
+def narrowed(
+    rows: BinnedRows, candidates: Sequence[Candidate], coefficients: Array, stays: Array
+) -> Quadratic:
+    """A pass with only the intercept and the terms that `stays` marks."""
+    places = np.flatnonzero(stays[1:]) + 1
+    staying = [candidates[place - 1] for place in places]
+    return Quadratic.at(rows, staying, coefficients[[0, *places]])
 
-    def _cost(self, moments: Moments) -> float:
-        return float(moments.loss + self._penalties @ self.coefficients)
 
-    @property
-    def _penalties(self) -> Array:
-        return np.array(
-            [0.0, *(0.0 if candidate.kept else candidate.overfit for candidate in self.candidates)]
-        )
+def _descended(rows: BinnedRows, here: Quadratic, coefficients: Array) -> Quadratic | None:
+    """A pass at these coefficients, or part of the way to them if their cost is higher."""
+    for _ in range(MOST_PASSES):
+        there = Quadratic.at(rows, here.candidates, coefficients)
+        if there.cost <= here.cost * (1 + 1e-12):
+            return there
+        coefficients = (here.centre + coefficients) / 2
+    return None
 
-    def _optimum(self, moments: Moments, barred: set[int]) -> tuple[Array, float]:
-        """The best coefficients if the loss were quadratic, and the change in cost there."""
-        from scipy.linalg import solve_triangular  # slow to import, and only a fit needs them
-        from scipy.optimize import lsq_linear
 
-        start, slope = self.coefficients, moments.gradient + self._penalties
-        hessian = moments.hessian + _DAMPING * np.diag(moments.hessian.diagonal())
-        free = [place for place in range(len(start)) if place not in barred]
-        least = np.array([-np.inf, *(candidate.least for candidate in self.candidates)])
-        most = np.array([np.inf, *(candidate.most for candidate in self.candidates)])
-        # With H = L Lᵀ, the quadratic is a sum of squares, which bounded least squares takes.
-        lower = np.linalg.cholesky(hessian)
-        right_side = lower.T @ start - solve_triangular(lower, slope, lower=True)
-        solution = lsq_linear(
-            lower.T[:, free], right_side, (least[free], most[free]), "bvls", tol=1e-14
-        )
-        best = np.zeros(len(start))
-        best[free] = np.where(solution.active_mask < 0, least[free], solution.x)
-        step = best - start
-        return best, float(slope @ step + step @ hessian @ step / 2)
+def model_of(candidates: Sequence[Candidate], coefficients: Array) -> Model:
+    return Model([candidate.term for candidate in candidates], coefficients)
 
-    def _bar_weakest(self, moments: Moments) -> None:
-        """Backward elimination: drop the term whose loss costs least, until few enough are left."""
-        while True:
-            best, _ = self._optimum(moments, self.barred)
-            inside = [0, *(np.flatnonzero(best[1:]) + 1).tolist()]
-            if len(inside) - 1 <= self.most_terms:
-                break
-            hessian = moments.hessian[np.ix_(inside, inside)]
-            variances = np.linalg.inv(hessian + _DAMPING * np.diag(hessian.diagonal())).diagonal()
-            wald = dict(zip(inside, best[inside] ** 2 / variances, strict=True))
-            optional = [place for place in inside[1:] if not self.candidates[place - 1].kept]
-            self.barred.add(min(optional, key=wald.__getitem__))
+
+def damped(hessian: Array) -> Array:
+    return np.asarray(hessian + _DAMPING * np.diag(hessian.diagonal()))
+
+
+def bounded_minimum(hessian: Array, pull: Array, least: Array, most: Array, near: Array) -> Array:
+    """The x within bounds at which x·Hx / 2 − pull·x is least, by block principal pivoting.
+
+    Each round solves for the values that are not held at a bound. It then holds those that went
+    past one, and frees those that are drawn off theirs. scipy's solver moves one value in a round,
+    which takes seconds for 300 of them.
+    """
+    at_least, at_most = near <= least, (near >= most) & (near > least)
+    fewest_wrong, spare = len(pull) + 1, _SPARE_EXCHANGES
+    for _ in range(100 * len(pull)):  # only rounding errors could make it go round for ever
+        free = ~(at_least | at_most)
+        x = np.where(at_least, least, np.where(at_most, most, 0.0))
+        x[free] = np.linalg.solve(hessian[np.ix_(free, free)], (pull - hessian @ x)[free])
+        slope = hessian @ x - pull
+        drawn_off = ((at_least & (slope < 0)) | (at_most & (slope > 0))) & (least < most)
+        wrong = np.flatnonzero(drawn_off | (x < least) | (x > most))
+        if not len(wrong):
+            break
+        if len(wrong) < fewest_wrong:
+            fewest_wrong, spare = len(wrong), _SPARE_EXCHANGES
+        elif (spare := spare - 1) < 0:
+            wrong = wrong[-1:]  # one at a time is slow, but cannot cycle
+        at_least[wrong], at_most[wrong] = (x < least)[wrong], (x > most)[wrong]
+    return np.asarray(x.clip(least, most))

@@ -26,6 +26,7 @@ _MOST_SUMS = 700
 _CLASS_TOTALS = ["SUM(n * (1 - y))", "SUM(n * y)", "SUM(w * (1 - y))", "SUM(w * y)"]
 _CLASS_SQUARES = ["SUM(w * w / n * (1 - y))", "SUM(w * w / n * y)"]
 _RESIDUAL, _CURVATURE = "w * (y - p)", "w * p * (1 - p)"
+_SQUARED_RESIDUAL = "w * w / n * (y - p) * (y - p)"
 
 
 class EngineRows(BinnedRows):
@@ -33,6 +34,13 @@ class EngineRows(BinnedRows):
         self._source, self._target, self._dialect = source, target, source.dialect
 
     def moments(self, model: Model) -> Moments:
+        return self._moments(model, _CURVATURE)
+
+    def gradient_squares(self, model: Model) -> Array:
+        return self._moments(model, _SQUARED_RESIDUAL).hessian
+
+    def _moments(self, model: Model, curvature: str) -> Moments:
+        """The moments, with this SQL for each row's weight in the Hessian."""
         size = len(model.coefficients)
         values, rows = ["1", *(f"x{i}" for i in range(size - 1))], self._predicted(model)
         # A cell of the Hessian is the sum of its line's factor, times a value and the curvature.
@@ -45,14 +53,12 @@ class EngineRows(BinnedRows):
             factors = [_chosen("part", values[line::lines]) for line in range(lines)]
             cells = list(product(range(lines), range(size)))
             rows += self._beside({"part": range(math.ceil(size / lines))})
-        scaled = [f"{_CURVATURE} * {factor} AS h{line}" for line, factor in enumerate(factors)]
+        scaled = [f"{curvature} * {factor} AS h{line}" for line, factor in enumerate(factors)]
         rows = self._fenced(query(["predicted.*", *keys, *scaled], rows), "scaled")
 
         likelihood = self._dialect.numbers.ln.format("CASE WHEN y = 1 THEN p ELSE 1 - p END")
         sums = [
             [f"-w * {likelihood}"],
-            ["w * (1 - y)", "w * y"],
-            ["w * (1 - y) * z", "w * y * z"],
             [f"{_RESIDUAL} * {value}" for value in values],
             [f"h{line} * {values[column]}" for line, column in cells],
         ]
@@ -60,9 +66,9 @@ class EngineRows(BinnedRows):
         if not len(totals):  # with no rows there is no group
             totals = np.zeros((1, totals.shape[1]))
         ends = np.cumsum([len(keys), *map(len, sums)])[:-1]
-        _, loss, weights, log_odds, residuals, products = np.split(totals, ends, axis=1)
+        _, loss, residuals, products = np.split(totals, ends, axis=1)
         hessian = _hessian(products, cells, lines, size)
-        return Moments(loss[0, 0], -residuals[0], hessian, weights[0], log_odds[0])
+        return Moments(loss[0, 0], -residuals[0], hessian)
 
     def grids(self, model: Model, pairs: Sequence[Pair]) -> list[PairTotals]:
         features = {feature.name: feature for pair in pairs for feature in pair}

@@ -32,8 +32,6 @@ class Moments:
     loss: float
     gradient: Array
     hessian: Array
-    class_weights: Array  # of non-events and of events
-    class_log_odds: Array  # the weighted sum of each class's predicted log odds
 
 
 class Cells(NamedTuple):
@@ -66,6 +64,13 @@ class BinnedRows(ABC):
 
     @abstractmethod
     def moments(self, model: Model) -> Moments: ...
+
+    @abstractmethod
+    def gradient_squares(self, model: Model) -> Array:
+        """The sum of each row's gradient times its transpose: the middle of a sandwich estimator.
+
+        A row with a count is that many rows.
+        """
 
     @abstractmethod
     def grids(self, model: Model, pairs: Sequence[Pair]) -> list[PairTotals]:

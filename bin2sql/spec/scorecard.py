@@ -82,6 +82,27 @@ class Performance:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """A feature in the regression with no penalty, where it has a finite coefficient there."""
+
+    feature: str
+    vif: float
+    plain: float | None = None
+    std_error: float | None = None
+
+    @property
+    def p_value(self) -> float | None:
+        if self.plain is None or not self.std_error:
+            return None
+        return p_value(self.plain / self.std_error)
+
+
+def p_value(z: float) -> float:
+    """The chance that a normal variable lies this many standard errors from 0, on either side."""
+    return math.erfc(abs(z) / math.sqrt(2))
+
+
+@dataclass(frozen=True)
 class CardFit:
     """How a card came about. `digest` names the points that were measured."""
 
@@ -92,6 +113,7 @@ class CardFit:
     held_out: Performance | None = None
     estimated: Performance | None = None  # for new rows, where none were held out
     notes: tuple[str, ...] = ()
+    estimates: tuple[Estimate, ...] = ()
     digest: str = ""
 
 

@@ -174,6 +174,10 @@ def json_schema() -> dict[str, Any]:
         data=_about(
             "The rows that were counted. Written by `bin2sql fit` and `bin2sql recount`.", _data()
         ),
+        exclude=_about(
+            "Names or patterns of the columns that no feature may read.", _list(_SCALAR)
+        ),
+        protected=_about("The same, for columns whose groups are also compared.", _list(_SCALAR)),
         features=_about(
             "The bins, by the feature's name.",
             {"type": "object", "minProperties": 1, "additionalProperties": _feature()},
