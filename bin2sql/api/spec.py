@@ -11,6 +11,7 @@ from bin2sql.reports.table_model import Record
 from bin2sql.spec import edits as editing
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.io.file import SpecFile
+from bin2sql.spec.rules import Closed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,18 +79,26 @@ class Spec(Binning):
         """Join neighbouring intervals, or any groups. Later ids move down."""
         return self.with_features([editing.merge_bins(self.feature(feature), ids)])
 
-    def split(self, feature: str, at: object) -> Self:
-        """Add a cut. Later ids move up."""
-        return self.with_features([editing.split(self.feature(feature), at)])
+    def split(self, feature: str, at: object, closed: Closed | None = None) -> Self:
+        """Add a cut, with a `closed` side of its own if one is given. Later ids move up."""
+        return self.with_features([editing.split(self.feature(feature), at, closed)])
 
     def move(self, feature: str, categories: object, to: int | str) -> Self:
         """Move one or several categories to a group's id, to `"rare"` or to a `"new"` group."""
         return self.with_features([editing.move(self.feature(feature), categories, to)])
 
-    def set_labels(self, feature: str, labels: Sequence[str] | None) -> Self:
+    def set_labels(self, feature: str, labels: Sequence[str | None] | None) -> Self:
         """Name the intervals or groups, or with None go back to the default labels."""
         unchecked: Any = labels
         return self.with_features([replace(self.feature(feature), labels=unchecked)])
+
+    def set_values(self, feature: str, values: Sequence[float | None] | None) -> Self:
+        """Give each interval or group a number, or with None remove all the feature's values."""
+        return self.with_features([editing.set_values(self.feature(feature), values)])
+
+    def set_reserved(self, feature: str, which: str, **names: Any) -> Self:
+        """Give `missing`, `rare`, `unseen` or `special_0` a `label`, a `value` or both."""
+        return self.with_features([editing.set_reserved(self.feature(feature), which, **names)])
 
     def set_note(self, feature: str, note: str | None) -> Self:
         """Write a feature's note for reviewers, or with None remove it."""

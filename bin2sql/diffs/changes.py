@@ -9,11 +9,13 @@ from typing import Any
 from bin2sql.reports.tables import combination_labels, input_text
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
+from bin2sql.spec.outputs import ById
 from bin2sql.spec.rules import UNSEEN, Grid, Groups, Intervals
 from bin2sql.spec.scorecard import Scorecard
-from bin2sql.spec.values import Value
+from bin2sql.spec.values import Value, spell
 
 _SHAPES = {Intervals: "cuts", Groups: "groups", Grid: "cross"}
+_ABSENT = object()
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +23,8 @@ class Change:
     """One difference between two specs.
 
     `what` is a key of the spec, or `feature`, `input`, `cut`, `category`, `combination`, `label`,
-    `woe` or `rate`. For a scorecard it is `points`, `reason`, `baseline`, `base`, `scaling` or
-    `bands`.
+    `value`, `woe` or `rate`. For a scorecard it is `points`, `reason`, `baseline`, `base`,
+    `scaling` or `bands`.
 
     `subject` is the category, the combination of axis bins, or the bin id. A category's
     `old` and `new` are its ids.
@@ -125,8 +127,11 @@ def rule_changes(old: Feature, new: Feature) -> Iterator[Change]:
     if old.input != new.input and input_text(old) != input_text(new):
         yield Change(old.name, "input", input_text(old), input_text(new))
     for key in ("type", "closed", "merge", "columns"):
-        if getattr(old, key) != getattr(new, key):
-            yield Change(old.name, key, getattr(old, key), getattr(new, key))
+        was, now = getattr(old, key), getattr(new, key)
+        if isinstance(was, tuple) or isinstance(now, tuple):
+            yield from _side_changes(old, new)
+        elif was != now:
+            yield Change(old.name, key, was, now)
     if type(old.rule) is not type(new.rule):
         yield Change(old.name, "bins", _SHAPES[type(old.rule)], _SHAPES[type(new.rule)])
         return
@@ -147,6 +152,21 @@ def rule_changes(old: Feature, new: Feature) -> Iterator[Change]:
             yield Change(old.name, "category", old_unlisted, now, value)
 
 
+def _side_changes(old: Feature, new: Feature) -> Iterator[Change]:
+    """Where cuts have their own closed sides, a change for each shared cut that has another."""
+    before, after = _sides_by_cut(old), _sides_by_cut(new)
+    for cut, was in before.items():
+        if was != (now := after.get(cut, was)):
+            yield Change(old.name, "closed", f"{was} at {spell(cut)}", f"{now} at {spell(cut)}")
+
+
+def _sides_by_cut(feature: Feature) -> dict[Value, str]:
+    sides: dict[Value, str] = {}
+    for cut, closed in feature.rule.edges if isinstance(feature.rule, Intervals) else ():
+        sides[cut] = "left and right" if cut in sides else closed
+    return sides
+
+
 def _cross_changes(old: Feature, new: Feature) -> Iterator[Change]:
     if [axis.name for axis in old.cross] != [axis.name for axis in new.cross]:
         yield Change(old.name, "input", input_text(old), input_text(new))
@@ -163,12 +183,10 @@ def _cross_changes(old: Feature, new: Feature) -> Iterator[Change]:
 
 
 def _output_changes(old: Feature, new: Feature) -> Iterator[Change]:
-    if old.labels or new.labels or old.label_style != new.label_style:
-        old_labels = {item.id: item.label for item in old.bins}
-        new_labels = {item.id: item.label for item in new.bins}
-        for bin_id in old_labels | new_labels:
-            if (was := old_labels.get(bin_id)) != (now := new_labels.get(bin_id)):
-                yield Change(old.name, "label", was, now, bin_id)
+    if any(map(_has_own_labels, (old, new))) or old.label_style != new.label_style:
+        old_labels, new_labels = (feature.outputs("label")[0].by_id for feature in (old, new))
+        yield from _changes_by_bin(old.name, "label", old_labels, new_labels)
+    yield from _changes_by_bin(old.name, "value", old.written_values, new.written_values)
     if old.counted is None or new.counted is None:
         if old.counted or new.counted:
             states = ["counted" if feature.counted else "not counted" for feature in (old, new)]
@@ -181,6 +199,21 @@ def _output_changes(old: Feature, new: Feature) -> Iterator[Change]:
             before, after = old_figures.get(bin_id), new_figures.get(bin_id)
             if before != after and not _nearly(before, after):
                 yield Change(old.name, key, before, after, bin_id)
+
+
+def _has_own_labels(feature: Feature) -> bool:
+    return any(part.written_labels for part in (feature, *feature.cross))
+
+
+def _changes_by_bin(name: str, what: str, old: ById, new: ById) -> Iterator[Change]:
+    """The labels or values that differ. As None stands for an absent one, NULL is spelled out."""
+    for bin_id in {**old, **new}:
+        if old.get(bin_id, _ABSENT) != new.get(bin_id, _ABSENT):
+            was, now = (
+                "NULL" if by_id.get(bin_id, _ABSENT) is None else by_id.get(bin_id)
+                for by_id in (old, new)
+            )
+            yield Change(name, what, was, now, bin_id)
 
 
 def _card_changes(old: Scorecard | None, new: Scorecard | None) -> Iterator[Change]:
@@ -227,7 +260,7 @@ def _scaling_text(card: Scorecard) -> str | None:
 def _bands_text(card: Scorecard) -> str | None:
     if card.bands is None:
         return None
-    labels = f" ({', '.join(card.bands.labels)})" if card.bands.labels else ""
+    labels = f" ({', '.join(map(str, card.bands.labels))})" if card.bands.labels else ""
     return f"cut at {', '.join(map(str, card.bands.cuts or ()))}{labels}"
 
 

@@ -57,7 +57,8 @@ def _move_cut(version: Version, request: PageRequest) -> Edited:
     to = _typed(feature, request.get("to", str))
     moved = editing.move_cut(feature, place, to)
     beside = editing.own_labels(feature)[place : place + 2]
-    kept = [label for label in beside if label in (moved.labels or ()) and re.search(r"\d", label)]
+    numbered = [label for label in beside if label and re.search(r"\d", label)]
+    kept = [label for label in numbered if label in (moved.labels or ())]
     if kept and moved.cuts != feature.cuts:
         notes.warning(f"The cut moved, so check that this still fits: {listing(kept)}.")
     return moved, f"moved a cut to {to}"
@@ -108,7 +109,9 @@ def _split_bin(version: Version, request: PageRequest) -> Edited:
     stops = scale.stops_between(low, high)
     if len(stops) < _FEW_STOPS:
         stops = scale.finer_stops(low, high)
-    rule = replace(feature.rule, cuts=(*low, *stops, *high), merge={})
+    sides = [edge.closed for edge in feature.rule.edges]
+    closed = (*sides[:bin_id][-1:], *[feature.rule.usual_side] * len(stops), *sides[bin_id:][:1])
+    rule = replace(feature.rule, cuts=(*low, *stops, *high), closed=closed, merge={})
     slices = tally_bins(rule, version.counts).take(slice(len(low), rule.size - len(high)))
     below = slices.map(lambda part: running(part, part.dtype)[..., 1:-1])
     above = slices.map(lambda part: running(part[..., ::-1], part.dtype)[..., -2:0:-1])
@@ -198,6 +201,12 @@ def _label(version: Version, request: PageRequest) -> Edited:
     return editing.set_label(version.feature, bin_id, text), f"labelled bin {bin_id}"
 
 
+def _value(version: Version, request: PageRequest) -> Edited:
+    bin_id, text = request.get("bin", int), request.get("text", str).strip()
+    value = None if text.lower() == "null" else text
+    return editing.set_value(version.feature, bin_id, value), f"set the value of bin {bin_id}"
+
+
 def _note(version: Version, request: PageRequest) -> Edited:
     return replace(version.feature, note=request.get("text", str).strip() or None), "wrote the note"
 
@@ -220,6 +229,7 @@ _EDITS: dict[str, Callable[[Version, PageRequest], Edited]] = {
     "add_special": _add_special,
     "remove_special": _remove_special,
     "label": _label,
+    "value": _value,
     "note": _note,
     "refit": _refit,
 }

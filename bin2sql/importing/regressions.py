@@ -68,7 +68,8 @@ def regression_card(
         points = dict.fromkeys(feature.rule.keys, 0.0)
         for output in outputs:
             slope = per_log_odds * float(slope_of.get(output.name, 0))
-            points = {i: so_far + slope * float(output.by_id[i]) for i, so_far in points.items()}
+            for bin_id in points:
+                points[bin_id] += slope * float(output.by_id[bin_id] or 0)
         if any(points.values()):
             features.append(ExactPoints(feature, points, _rows(feature)))
         else:
@@ -94,7 +95,7 @@ def regression_card(
 
 def _input_names(plan: Plan, regression: Any) -> Sequence[str]:
     """The output that each coefficient is for."""
-    if plan.totals or any(output.kind is LABEL for output in plan.outputs):
+    if plan.totals or any(output.kind is LABEL or output.may_be_null for output in plan.outputs):
         raise Bin2SqlError(
             "points need a number for each bin. Fit the regression on `woe`, `rate` or `onehot`."
         )

@@ -16,10 +16,10 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import notes
 from bin2sql.naming import ColumnNames
 from bin2sql.parity.compare import Answers, Comparison, compare, row_at
-from bin2sql.parity.forms import FeatureForm
+from bin2sql.parity.forms import FeatureForm, answers_for
 from bin2sql.parity.results import SHOWN, CheckResult, Mismatch, add_rows
 from bin2sql.spec.rules import Closed, Grid, Intervals, Rule
-from bin2sql.spec.transform import Array, bin_ids, output_values, require_comparable
+from bin2sql.spec.transform import Array, bin_ids, require_comparable
 from bin2sql.sql.case import id_case
 from bin2sql.sql.inputs import axis_ids, part_values
 from bin2sql.sql.joins import Lookup
@@ -149,7 +149,7 @@ class EngineTable:
         assert isinstance(cross.rule, Grid)
         cross_ids = np.array([cross.rule.by_combination[key] for key in combinations], dtype=int)
         outputs = [
-            Answers(output.name, output_values(output, cross_ids), answers)
+            Answers(output.name, answers_for(output, cross_ids), answers)
             for output, answers in zip(form.outputs, arrays[len(ids) :], strict=True)
         ]
 
@@ -319,7 +319,7 @@ def _compare_groups(form: FeatureForm, groups: _RowGroups, storage: str) -> Comp
     ids = bin_ids(feature.rule, values.column)
     outputs = []
     for output, sql in zip(form.outputs, groups.answers, strict=True):
-        python = output_values(output, ids)
+        python = answers_for(output, ids)
         if values.misfits.any():  # a value that is not of the feature's type has no bin
             python = python.astype(object)
             python[values.misfits] = f"no {feature.type}"

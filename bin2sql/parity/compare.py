@@ -68,6 +68,11 @@ def row_at(inputs: pa.Table, place: int) -> Any:
 
 def _differ(python: Array, sql: pa.Array | pa.ChunkedArray) -> Array:
     """Where two columns are not exactly equal. Text equals no number, and NULL only None."""
+    if sql.null_count and python.dtype == object:
+        is_null = sql.is_null().to_numpy(zero_copy_only=False)
+        differs = np.array([wanted is not None for wanted in python])
+        differs[~is_null] = _differ(python[~is_null], sql.drop_null())
+        return differs
     if pa.types.is_decimal(sql.type):
         pairs = zip(python, sql.to_pylist(), strict=True)
         return np.array([got is None or float(got) != wanted for wanted, got in pairs], bool)

@@ -22,7 +22,7 @@ from bin2sql.spec.outputs import Output
 from bin2sql.spec.plan import Plan, Step
 from bin2sql.spec.score_columns import BAND, PROBABILITY, Scoring, Total
 from bin2sql.spec.score_transform import decoded, of_scores, total_columns
-from bin2sql.spec.transform import Array, output_values
+from bin2sql.spec.transform import Array, output_values, per_id
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.joins import Lookup
 from bin2sql.sql.layout import query
@@ -167,7 +167,12 @@ class CardForm(Form):
 def python_answers(feature: Feature, outputs: Sequence[Output], rows: pa.Table) -> list[Array]:
     """Each output's value for each row of the columns that the feature reads."""
     ids = FrameSource(rows).ids(feature)
-    return [output_values(output, ids) for output in outputs]
+    return [answers_for(output, ids) for output in outputs]
+
+
+def answers_for(output: Output, ids: Array) -> Array:
+    """An output's value for each id, with None, and not NaN, for NULL."""
+    return per_id(output.by_id, ids, object) if output.may_be_null else output_values(output, ids)
 
 
 def totals_alone(scoring: Scoring) -> Plan:

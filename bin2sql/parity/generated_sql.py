@@ -64,7 +64,7 @@ def generated_forms(
     for feature in spec.features.values():
         usual = [kind.name for kind in STORED_KINDS if feature.has(kind)]
         outputs = feature.outputs(values or usual)
-        if not outputs:  # it has no points
+        if not outputs:  # it has no points, or no values
             continue
         spared: Sequence[Output] = ()
         is_long = isinstance(feature.input, str) and len(feature.cuts or ()) >= _LONG_CASE
@@ -127,7 +127,7 @@ def _keys_in(table: str, rule: Rule, engine: Engine) -> list[Any]:
     if isinstance(rule, Grid):
         return []  # every combination is probed
     keys = []
-    for column in lookup_columns(rule):
+    for column in lookup_columns(rule)[-2:]:  # any before those say which bounds are included
         stored = engine.query(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL")
         keys += stored[0].to_pylist()
     return as_probes(keys, rule)

@@ -80,7 +80,7 @@ def _feature_mismatches(
     inputs = part_values(feature, dialect, lambda name: f"{SOURCE}.{names[name]}")
     lookup = bins(feature, outputs, inputs)
     expected = [
-        _Expected(output.name, output.kind.sql_type, answers)
+        _Expected(output.name, output.kind.sql_type, answers, output.may_be_null)
         for output, answers in zip(outputs, python_answers(feature, outputs, rows), strict=True)
     ]
     part = _Part(

@@ -153,6 +153,8 @@ def fingerprint(spec: Binning) -> str:
     for name, feature in sorted(spec.features.items()):
         learned = [(b.rate, b.woe) for b in feature.counted.bins] if feature.counted else None
         parts.append([name, feature.bins_digest, [item.label for item in feature.bins], learned])
+        if feature.written_values or None in feature.written_labels.values():
+            parts.append([feature.written_labels, feature.written_values])
     if card := spec.scorecard:
         # Reasons break ties by the features' order.
         scored = [(name, f.points) for name, f in spec.features.items() if f.points]

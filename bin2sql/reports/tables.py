@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import pairwise, product
 from operator import itemgetter
 from typing import Any
 
@@ -21,6 +21,9 @@ MEASURES = {"binary": "iv", "multiclass": "auc", "continuous": "r2"}
 def binning_table(feature: Feature) -> list[Record]:
     """Return a record for each bin, with its statistics unless they are stale."""
     records: dict[int, Record] = {b.id: {"id": b.id, "label": b.label} for b in feature.bins}
+    if values := feature.written_values:
+        for bin_id, record in records.items():
+            record["value"] = values.get(bin_id)
     if (statistics := feature.counted) is not None:
         weight = statistics.weighted_rows
         for item in statistics.bins:
@@ -52,6 +55,7 @@ def observed_table(feature: Feature) -> list[Record]:
     """
     records = binning_table(feature)
     observed = _observed_rates(feature, records)
+    labels, values = feature.written_labels, feature.written_values
     table = []
     for record in records:
         shown = {"id": record["id"], "label": record["label"], "merged": record.get("merged")}
@@ -63,6 +67,10 @@ def observed_table(feature: Feature) -> list[Record]:
             else:
                 shown["rate"] = observed.get(record["id"])
                 shown["shrunk_rate"] = value if record["rows"] else None
+        if labels.get(record["id"], "") is None:
+            shown["label"] += " as NULL"
+        if values.get(record["id"], "") is None:
+            shown["value"] = "NULL"
         table.append(shown)
     return table
 
@@ -153,10 +161,11 @@ def rare_categories(feature: Feature) -> list[Record]:
 def mapping_table(feature: Feature) -> list[Record]:
     """Return a record for each interval, listed value or combination, with the bin it goes to."""
     bins = {record["id"]: record for record in binning_table(feature)}
+    label = feature.outputs("label")[0].by_id
 
     def record(what: str, bin_id: int, **rule: Any) -> Record:
-        shared = {key: bins[bin_id][key] for key in ("label", "woe", "rate") if key in bins[bin_id]}
-        return {"kind": what, **blank, **rule, "group_id": bin_id, **shared}
+        shared = {key: bins[bin_id][key] for key in ("value", "woe", "rate") if key in bins[bin_id]}
+        return {"kind": what, **blank, **rule, "group_id": bin_id, "label": label[bin_id], **shared}
 
     if isinstance(feature.rule, Grid):
         labels = [axis_labels(axis, feature) for axis in feature.cross]
@@ -177,6 +186,12 @@ def mapping_table(feature: Feature) -> list[Record]:
         records = [
             record("interval", i, low=edges[i], high=edges[i + 1]) for i in range(feature.size)
         ]
+        if not isinstance(feature.closed, str):
+            blank |= {"holds_low": None, "holds_high": None}
+            for line, (low, high) in zip(
+                records, pairwise([None, *feature.closed, None]), strict=True
+            ):
+                line |= {"holds_low": low == "left", "holds_high": high == "right"}
     kinds: dict[Value, str] = dict.fromkeys(feature.rare, "rare")
     kinds |= {code: "special" for codes in feature.special for code in codes}
     records += [record(kinds.get(v, "category"), i, category=v) for v, i in feature.listed.items()]

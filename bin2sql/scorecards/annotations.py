@@ -11,6 +11,7 @@ from bin2sql.errors import listing
 from bin2sql.messages import notes
 from bin2sql.scorecards.options import rescaled_cuts
 from bin2sql.spec.binning import Binning
+from bin2sql.spec.edits import without_values
 from bin2sql.spec.feature import Feature, FeaturePoints
 from bin2sql.spec.score_columns import band_cuts
 from bin2sql.spec.scorecard import Scorecard
@@ -81,8 +82,10 @@ def _crossed(pair: Feature) -> frozenset[str]:
 
 def _annotated_axis(axis: Feature, last: Feature) -> Feature:
     """An axis is a copy of a feature, whose own labels and note come first."""
-    last_labels = last.labels if last.bins_digest == axis.bins_digest else None
-    return replace(axis, labels=axis.labels or last_labels, note=axis.note or last.note)
+    if last.bins_digest == axis.bins_digest:
+        reserved = {**without_values(last.reserved), **axis.reserved}
+        axis = replace(axis, labels=axis.labels or last.labels, reserved=reserved)
+    return replace(axis, note=axis.note or last.note)
 
 
 def _quoted(by_feature: Mapping[str, object]) -> str:

@@ -1,14 +1,14 @@
-"""Hand edits to a feature. Each keeps `labels` and `merge` pointing at the right bins."""
+"""Hand edits to a feature. Each keeps its labels, values and merges with the right bins."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import notes
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.rules import RARE, Grid, Intervals, combinations, special_id
+from bin2sql.spec.rules import RARE, Closed, Edge, Grid, Intervals, combinations, key_of, special_id
 from bin2sql.spec.values import Value, parse, spell
 
 
@@ -29,38 +29,40 @@ def merge_bins(feature: Feature, ids: Sequence[int]) -> Feature:
         return _rebuilt(feature, sources, groups=joined)
     if chosen != list(range(first, chosen[-1] + 1)):
         raise _refusal(feature, f"intervals {listing(chosen)} are not neighbours.")
-    cuts = feature.rule.cuts
-    return _rebuilt(feature, sources, cuts=cuts[:first] + cuts[chosen[-1] :])
+    edges = feature.rule.edges
+    return _recut(feature, sources, edges[:first] + edges[chosen[-1] :])
 
 
-def split(feature: Feature, at: object) -> Feature:
+def split(feature: Feature, at: object, closed: Closed | None = None) -> Feature:
     """Add a cut. What was merged into the split bin stays with its lower part."""
-    cuts = _cuts(feature)
-    cut = _value(feature, at)
-    if cut in cuts:
-        raise _refusal(feature, f"there is already a cut at {spell(cut)}.")
-    place = bisect_left(cuts, cut)
+    edges = _edges(feature)
+    assert isinstance(feature.rule, Intervals)
+    edge = Edge(_value(feature, at), closed or feature.rule.usual_side)
+    if edge in edges or (closed is None and edge.cut in feature.rule.cuts):
+        raise _refusal(feature, f"there is already a cut at {spell(edge.cut)}.")
+    place = bisect_left(edges, edge)
     sources = [[i] for i in (*range(place + 1), *range(place, feature.size))]
-    edited = _rebuilt(feature, sources, cuts=[*cuts[:place], cut, *cuts[place:]])
+    edited = _recut(feature, sources, [*edges[:place], edge, *edges[place:]])
     if edited.labels is None:
         return edited
     labels, defaults = list(edited.labels), edited.default_labels
     for i in (place, place + 1):
-        if not labels[i].endswith(defaults[i]):
-            labels[i] += " " + defaults[i]
+        if (label := labels[i]) is not None and not label.endswith(defaults[i]):
+            labels[i] = f"{label} {defaults[i]}"
     return replace(edited, labels=tuple(labels))
 
 
 def move_cut(feature: Feature, place: int, to: object) -> Feature:
     """Change the cut that ends interval `place`. One that passes a neighbour leaves its bins."""
-    cuts = _cuts(feature)
-    if place not in range(len(cuts)):
-        raise _refusal(feature, f"it has {len(cuts)} cuts, so none ends bin {place}.")
-    cut, others = _value(feature, to), cuts[:place] + cuts[place + 1 :]
-    if cut in others or bisect_left(others, cut) != place:
-        return split(merge_bins(feature, [place, place + 1]), cut)
-    cuts[place] = cut
-    return _rebuilt(feature, _same_bins(feature), cuts=cuts)
+    edges = _edges(feature)
+    if place not in range(len(edges)):
+        raise _refusal(feature, f"it has {len(edges)} cuts, so none ends bin {place}.")
+    edge = Edge(_value(feature, to), edges[place].closed)
+    others = edges[:place] + edges[place + 1 :]
+    if edge in others or bisect_left(others, edge) != place:
+        return split(merge_bins(feature, [place, place + 1]), *edge)
+    edges[place] = edge
+    return _recut(feature, _same_bins(feature), edges)
 
 
 def move(feature: Feature, categories: object, to: int | str) -> Feature:
@@ -117,12 +119,12 @@ def with_axis(feature: Feature, number: int, axis: Feature) -> Feature:
 
     If one cut has only moved between its neighbours, each interval keeps its own bins.
     """
-    old_cuts, new_cuts = _cuts(feature.cross[number]), _cuts(axis)
-    changed = [old for old, new in zip(old_cuts, new_cuts, strict=False) if old != new]
-    if len(old_cuts) == len(new_cuts) and len(changed) <= 1:
+    old_edges, new_edges = _edges(feature.cross[number]), _edges(axis)
+    changed = [old for old, new in zip(old_edges, new_edges, strict=False) if old != new]
+    if len(old_edges) == len(new_edges) and len(changed) <= 1:
         parents = list(range(axis.size))
     else:
-        parents = [0, *(bisect_right(old_cuts, cut) for cut in new_cuts)]
+        parents = [0, *(bisect_right(old_edges, edge) for edge in new_edges)]
     parent_of = {bin_id: parents[bin_id] if bin_id >= 0 else bin_id for bin_id in axis.rule.keys}
     axes = list(feature.cross)
     axes[number] = axis
@@ -164,7 +166,7 @@ def send(feature: Feature, which: str, to: int | None) -> Feature:
 
 def add_special(feature: Feature, codes: Iterable[object]) -> Feature:
     """Give some values of a feature with cuts a special bin of their own."""
-    _cuts(feature)  # which refuses a feature that has none
+    _edges(feature)  # which refuses a feature that has none
     return replace(feature, special=[*feature.special, [_value(feature, code) for code in codes]])
 
 
@@ -180,30 +182,74 @@ def remove_special(feature: Feature, position: int) -> Feature:
         for key, bin_id in feature.merge.items()
         if key != f"special_{position}" and bin_id != special_id(position)
     }
-    edited = replace(feature, special=[feature.special[j] for j in kept], merge=merge)
+    reserved = {
+        new_key.get(key, key): names
+        for key, names in feature.reserved.items()
+        if key != f"special_{position}"
+    }
+    special = [feature.special[j] for j in kept]
+    edited = replace(feature, special=special, merge=merge, reserved=reserved)
     return _labelled(edited, feature, _same_bins(feature))
 
 
 def set_label(feature: Feature, bin_id: int, label: str) -> Feature:
     """Name one bin, or with an empty text give it back its default label."""
+    if key := _reserved_key(feature, bin_id):
+        names = {**feature.reserved.get(key, {}), "label": label}
+        if not label:
+            del names["label"]
+        return replace(feature, reserved={**feature.reserved, key: names})
     labels = own_labels(feature)
     labels[_regular(feature, bin_id)] = label
     return _with_own_labels(feature, labels)
 
 
-def own_labels(feature: Feature) -> list[str]:
-    """Each regular bin's label, or an empty text where that is just the default."""
+def set_value(feature: Feature, bin_id: int, value: object) -> Feature:
+    """Change the number of one bin of a feature that has `values`. None is NULL."""
+    if key := _reserved_key(feature, bin_id):
+        return set_reserved(feature, key, value=value)
+    if feature.values is None:
+        raise _refusal(feature, "it has no `values`. Add them to the spec.")
+    values: list[Any] = list(feature.values)
+    values[_regular(feature, bin_id)] = value
+    return replace(feature, values=values)
+
+
+def set_values(feature: Feature, values: Sequence[float | None] | None) -> Feature:
+    """Replace `values`. With None, the reserved bins lose theirs too."""
+    if values is None:
+        return replace(feature, values=None, reserved=without_values(feature.reserved))
+    return replace(feature, values=values)
+
+
+def set_reserved(feature: Feature, key: str, **names: object) -> Feature:
+    """Give a reserved bin a `label` or a `value`, and leave the other as it is."""
+    entry = {**feature.reserved.get(key, {}), **names}
+    return replace(feature, reserved={**feature.reserved, key: entry})
+
+
+def without_values(reserved: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    """A feature's `reserved`, with nothing but its labels."""
+    return {key: {"label": names["label"]} for key, names in reserved.items() if "label" in names}
+
+
+def _reserved_key(feature: Feature, bin_id: int) -> str | None:
+    return key_of(bin_id) if bin_id in feature.rule.reserved.values() else None
+
+
+def own_labels(feature: Feature) -> list[str | None]:
+    """Each regular bin's label, or an empty text where that is just the default. None is NULL."""
     if feature.labels is None:
         return [""] * feature.size
     defaults = feature.default_labels
     return ["" if label == defaults[i] else label for i, label in enumerate(feature.labels)]
 
 
-def _cuts(feature: Feature) -> list[Any]:
+def _edges(feature: Feature) -> list[Edge]:
     _refuse_cross(feature)
-    if feature.cuts is None:
+    if not isinstance(feature.rule, Intervals):
         raise _refusal(feature, "groups cannot be cut. Move categories to a new group instead.")
-    return list(feature.cuts)
+    return list(feature.rule.edges)
 
 
 def _groups(feature: Feature) -> Sequence[Sequence[Value]]:
@@ -235,6 +281,13 @@ def _regular(feature: Feature, bin_id: Any) -> int:
     return int(bin_id)
 
 
+def _recut(feature: Feature, sources: Sequence[Sequence[int]], edges: Sequence[Edge]) -> Feature:
+    """The feature with these edges. One that is left with none remembers its side."""
+    assert isinstance(feature.rule, Intervals)
+    closed = [edge.closed for edge in edges] or feature.rule.usual_side
+    return _rebuilt(feature, sources, cuts=[edge.cut for edge in edges], closed=closed)
+
+
 def _rebuilt(feature: Feature, sources: Sequence[Sequence[int]], **bins: Any) -> Feature:
     """The feature with new bins, of which bin i comes from the old bins `sources[i]`."""
     new_id: dict[int, int] = {}
@@ -245,7 +298,27 @@ def _rebuilt(feature: Feature, sources: Sequence[Sequence[int]], **bins: Any) ->
         if bin_id >= 0 and bin_id not in new_id:
             raise _refusal(feature, f"bin {bin_id} would go, so first send {key} elsewhere.")
     merge = {key: new_id.get(bin_id, bin_id) for key, bin_id in feature.merge.items()}
-    return _labelled(replace(feature, merge=merge, labels=None, **bins), feature, sources)
+    values = _values_for(feature, sources)
+    rebuilt = replace(feature, merge=merge, labels=None, values=values, **bins)
+    return _labelled(rebuilt, feature, sources)
+
+
+def _values_for(feature: Feature, sources: Sequence[Sequence[int]]) -> list[float | None] | None:
+    """Each new bin has the value of its first source, with a warning where that is a choice."""
+    if feature.values is None:
+        return None
+    values = []
+    for bin_id, olds in enumerate(sources):
+        first, *others = dict.fromkeys(feature.values[old] for old in olds) or [None]
+        if not olds:
+            notes.warning(f"{feature.name}: the value of the new bin {bin_id} is null. Set it.")
+        elif others:
+            kept, *lost = ("null" if value is None else spell(value) for value in (first, *others))
+            notes.warning(
+                f"{feature.name}: bin {bin_id} has the value {kept}, not {listing(lost)}."
+            )
+        values.append(first)
+    return values
 
 
 def _same_bins(feature: Feature) -> list[list[int]]:
@@ -258,10 +331,10 @@ def _labelled(new: Feature, old: Feature, sources: Sequence[Sequence[int]]) -> F
         return new
     named, before, after = own_labels(old), old.default_labels, new.default_labels
 
-    def label(bin_id: int, olds: Sequence[int]) -> str:
-        if not any(named[i] for i in olds):
-            return ""
-        joined = " + ".join(named[i] for i in olds if named[i])
+    def label(bin_id: int, olds: Sequence[int]) -> str | None:
+        if olds and all(named[i] is None for i in olds):
+            return None
+        joined = " + ".join(dict.fromkeys(filter(None, (named[i] for i in olds))))
         # `split` tells two parts apart by their ranges, which must not outlive their cuts.
         old_range = f" {before[olds[0]]}"
         if len(olds) == 1 and old.cuts is not None and joined.endswith(old_range):
@@ -271,8 +344,8 @@ def _labelled(new: Feature, old: Feature, sources: Sequence[Sequence[int]]) -> F
     return _with_own_labels(new, [label(bin_id, olds) for bin_id, olds in enumerate(sources)])
 
 
-def _with_own_labels(feature: Feature, labels: Sequence[str]) -> Feature:
+def _with_own_labels(feature: Feature, labels: Sequence[str | None]) -> Feature:
     """A spec labels all of a feature's bins or none, so the defaults fill any gaps."""
     defaults = feature.default_labels
-    filled = [label or defaults[bin_id] for bin_id, label in enumerate(labels)]
-    return replace(feature, labels=filled if any(labels) else None)
+    filled = [defaults[i] if label == "" else label for i, label in enumerate(labels)]
+    return replace(feature, labels=filled if any(label != "" for label in labels) else None)

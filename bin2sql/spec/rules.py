@@ -129,6 +129,11 @@ class Intervals(Rule):
         return not isinstance(self.closed, str)
 
     @property
+    def usual_side(self) -> Closed:
+        """The side that a new cut gets: that of all the cuts, or `left` if they differ."""
+        return self.closed if isinstance(self.closed, str) else "left"
+
+    @property
     def size(self) -> int:
         return len(self.cuts) + 1
 

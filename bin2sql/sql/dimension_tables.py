@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from bin2sql.errors import Bin2SqlError
@@ -104,7 +104,10 @@ def shared_columns(feature: Feature) -> dict[str, str]:
 
 def _bin_cells(feature: Feature, dialect: Dialect, kinds: Sequence[OutputKind]) -> dict[int, Row]:
     """The literals that describe each bin. One is NULL if the spec has no value, or a stale one."""
-    outputs = [feature.outputs(kind.name)[0] if feature.has(kind) else None for kind in kinds]
+    outputs = [
+        replace(feature.outputs(kind.name)[0], kind=kind) if feature.has(kind) else None
+        for kind in kinds
+    ]
     return {
         bin_id: [
             literals.result(output, bin_id, dialect) if output else "NULL" for output in outputs

@@ -53,3 +53,19 @@ def test_the_command(cli):
     for line in ("cuts removed: 2", "moved from id 0 to id 1: b", "2 rows (33.3%) change id"):
         assert line in printed
     assert json.loads(cli("diff", "old.yml", "new.yml", "--json", status=1).stdout)["ok"] is False
+
+
+def test_sides_values_and_reserved_names_are_changes():
+    keys = {"cuts": [1, 2], "values": [1, 2, 3], "reserved": {"missing": {"value": 0}}}
+    old = Spec.of([Feature("x", "number", **keys)])
+    new = Spec.of([Feature("x", "number", closed=["left", "right"], **keys)])
+    new = new.set_values("x", [1, 2, 4]).set_reserved("x", "missing", label=None, value=None)
+    changes = {(c.what, c.subject): (c.old, c.new) for c in bin2sql.diff(old, new).changes}
+    assert changes == {
+        ("closed", None): ("left at 2", "right at 2"),
+        ("label", 1): ("[1, 2)", "[1, 2]"),
+        ("label", 2): ("[2, inf)", "(2, inf)"),
+        ("label", -3): ("missing", "NULL"),
+        ("value", 2): (3, 4),
+        ("value", -3): (0, "NULL"),
+    }

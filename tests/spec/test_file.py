@@ -70,9 +70,22 @@ def features(draw):
     groups = [group for group in (values[::2], values[1::2]) if group]
     bins = {"groups": groups} if kind in ("text", "boolean") else {"cuts": sorted(values)}
     size = len(groups) if "groups" in bins else len(values) + 1
-    labels = draw(st.none() | st.lists(VALUES["text"], min_size=size, max_size=size)) or None
+    label, number = st.none() | VALUES["text"], st.none() | VALUES["number"]
+    labels = draw(st.none() | st.lists(label, min_size=size, max_size=size)) or None
+    numbers = draw(st.none() | st.lists(number, min_size=size, max_size=size)) or None
+    names = {"label": draw(label), **({"value": draw(number)} if numbers else {})}
+    if "cuts" in bins:
+        bins["closed"] = [draw(st.sampled_from(["left", "right"])) for _ in values]
     name = draw(st.text(min_size=1, max_size=20))
-    return Feature(name, kind, special=[[code]], labels=labels, **bins)
+    return Feature(
+        name,
+        kind,
+        special=[[code]],
+        labels=labels,
+        values=numbers,
+        reserved={"missing": names},
+        **bins,
+    )
 
 
 @given(st.lists(features(), min_size=1, max_size=3, unique_by=lambda f: f.name), features())

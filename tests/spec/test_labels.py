@@ -19,6 +19,16 @@ def labels(kind, **keys):
     [
         ("integer", {"cuts": [1000, 5000]}, "under 1,000|1,000 to 4,999|5,000 or more"),
         ("integer", {"cuts": [0, 1], "closed": "right"}, "0 or less|1|over 1"),
+        (
+            "integer",
+            {"cuts": [0, 0, 1, 5], "closed": ["left", "right", "left", "right"]},
+            "under 0|0|over 0 and under 1|1 to 5|over 5",
+        ),
+        (
+            "number",
+            {"cuts": [1, 2, 3], "closed": ["left", "right", "left"]},
+            "under 1|1 to 2|over 2 and under 3|3 or more",
+        ),
         ("integer", {"cuts": [1990, 2010]}, "under 1990|1990 to 2009|2010 or more"),
         ("number", {"cuts": [0.5, 1234.25]}, "under 0.5|0.5 to under 1,234.25|1,234.25 or more"),
         (

@@ -30,6 +30,7 @@ def spec_of(*features):
 
 
 HARD_DOUBLES = [-1e300, -0.1, 0, 0.00018230687000260782, 0.05751496352882721, 0.7, 1650000000.5]
+L, R = "left", "right"
 # Named with the awkward column names.
 FEATURES = [
     Feature("order", "number", cuts=HARD_DOUBLES, special=[[-9], [-8, -7.5]]),
@@ -41,10 +42,18 @@ FEATURES = [
         special=[[0, 99], [-1]],
         merge={"missing": 1, "special_1": 0},
         labels=["O'Brien \\", "${x};\n-- 北京", "{{ 1+1 }}"],
+        values=[5, None, -1],
+        reserved={"special_0": {"label": None, "value": None}},
     ),
-    Feature("trip km", "integer", cuts=[-3, 6, 2**24], special=[[-9]]),
-    Feature("a/b", "integer", cuts=[2**24 + 1, 20240101, 2**53 - 1], closed="right"),
-    Feature("1st", "integer", cuts=[-(2**53) - 1, 5, 2**53 + 1], special=[[2**63 - 1, -(2**63)]]),
+    Feature("trip km", "integer", cuts=[-3, 6, 6, 2**24], closed=[L, L, R, L], special=[[-9]]),
+    Feature("a/b", "integer", cuts=[2**24 + 1, 20240101, 2**53 - 1], closed=[R, L, R]),
+    Feature(
+        "1st",
+        "integer",
+        cuts=[-(2**53) - 1, 5, 2**53 + 1],
+        closed=[L, L, R],
+        special=[[2**63 - 1, -(2**63)]],
+    ),
     Feature(
         "距离",
         "text",
@@ -52,7 +61,16 @@ FEATURES = [
         rare=STRINGS[31::3],
         special=[STRINGS[32::3]],
     ),
-    Feature("group", "integer", groups=[[0, 1, 2], [3, 6]], rare=[5], merge={"unseen": -1}),
+    Feature(
+        "group",
+        "integer",
+        groups=[[0, 1, 2], [3, 6]],
+        rare=[5],
+        merge={"unseen": -1},
+        labels=[None, "null"],
+        values=[0.1, None],
+        reserved={"rare": {"label": "Other", "value": 2}, "missing": {"label": "'", "value": 2}},
+    ),
     Feature("rate", "integer", groups=[[10**17, 10**17 + 1], [10**17 + 2, 7]]),
     Feature("cnt", "boolean", groups=[[True], [False]]),
     Feature("group_id", "date", cuts=["2024-03-10", "2024-11-03"], closed="right"),
@@ -61,12 +79,20 @@ FEATURES = [
         "low",
         "timestamp",
         cuts=["2024-01-01", "2024-07-01 09:30:00.25"],
+        closed=[R, L],
         special=[["1970-01-01"]],
     ),
     Feature("high", "timestamptz", cuts=["2024-01-01 00:00Z", "2024-11-03 05:30:00.000001Z"]),
     Feature("kind", "number", cuts=[], values=[0.1], merge={"missing": 0}),
     Feature("category", "text", groups=[]),
-    Feature("label", "number", cuts=[i / 10 for i in range(30)]),
+    Feature(  # whose first nested CASE would give nothing but NULL
+        "label",
+        "number",
+        cuts=[i / 10 for i in range(30)],
+        closed=[L, R] * 15,
+        values=[None] * 10 + [i / 7 for i in range(21)],
+        reserved={"missing": {"value": 0}},
+    ),
 ]
 
 

@@ -190,9 +190,10 @@ def _trend(feature: Feature) -> str | None:
 
 
 def _sql(feature: Feature, dialect: str) -> str:
-    """Return the CASE for a feature's ids and any labels, or a comment on why there is none."""
+    """Return the CASE for a feature's ids, labels and values, or a comment on why there is none."""
     known = get_dialect(dialect)
-    values = ["id", "label"] if feature.labels else ["id"]
+    written = {"label": feature.written_labels, "value": feature.written_values}
+    values = ["id", *(kind for kind, by_id in written.items() if by_id)]
     try:
         sql = statements.columns(Plan.of([feature], values), known).rstrip()
     except Bin2SqlError as error:

@@ -102,7 +102,7 @@ def scales_of(version: Version) -> list[Scale]:
     assert isinstance(feature.rule, Intervals)
     step = feature.fit.parameters.get("step") if feature.fit else None
     usable = feature.type in NUMERIC and isinstance(step, int | float) and step > 0
-    blank = replace(feature.rule, cuts=(), merge={})
+    blank = replace(feature.rule, cuts=(), closed=feature.rule.usual_side, merge={})
     return _remembered(_Key(version.counts, blank, step if usable else None))
 
 
@@ -135,7 +135,7 @@ def _between(stops: Iterable[Any], low: Sequence[Any], high: Sequence[Any]) -> l
 
 def _cells_below(cells: Counts, rule: Intervals, cuts: Sequence[Value]) -> Array:
     """How many cells lie under each cut."""
-    return np.asarray(cells.values.searchsorted(as_array(rule.type, cuts), rule.closed))
+    return np.asarray(cells.values.searchsorted(as_array(rule.type, cuts), rule.usual_side))
 
 
 def _ordinary_cells(counts: Counts, blank: Intervals) -> Counts:
@@ -183,7 +183,7 @@ def _cuts_by_rows(cells: Counts, blank: Intervals, parts: int) -> list[Any]:
     gaps = np.column_stack([cells.highs[lows], cells.values[highs]])
     ends = gaps[gaps[:, 0] < gaps[:, 1]].ravel()
     pairs = replace(cells, values=ends, greatest=None)
-    distinct: set[Any] = set(cuts_before(pairs, np.arange(1, len(ends), 2), blank.closed))
+    distinct: set[Any] = set(cuts_before(pairs, np.arange(1, len(ends), 2), blank.usual_side))
     cuts = sorted(distinct)
     # Two cuts that part the same cells would leave an empty bar between them.
     _, firsts = np.unique(_cells_below(cells, blank, cuts), return_index=True)

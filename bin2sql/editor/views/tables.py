@@ -27,7 +27,11 @@ def bins_table(version: Version, display: Display) -> Json:
     """A line for each bin. A reserved one keeps its line when it is merged into another."""
     feature, bins = version.feature, version.statistics.bins
     figures = _figures(_bin_records(version, display), display)
-    contents, labels = _contents(version), own_labels(feature)
+    contents, labels = (
+        _contents(version),
+        feature.written_labels | dict(enumerate(own_labels(feature))),
+    )
+    values = {i: "null" if n is None else spell(n) for i, n in feature.written_values.items()}
     widest = max((abs(item.woe or 0) for item in bins if item.rows), default=0) or 1
     lines: list[Json] = [
         {
@@ -35,7 +39,8 @@ def bins_table(version: Version, display: Display) -> Json:
             "key": feature.rule.keys[item.id],
             "holds": contents[item.id],
             "guests": [key for key, home in feature.merge.items() if home == item.id],
-            "label": labels[item.id] if item.id >= 0 else None,
+            "label": labels.get(item.id, ""),  # None is NULL
+            "value": values.get(item.id, ""),
             "empty": not item.rows,
             "figures": figures[place],
             "woe": round((item.woe or 0) / widest, 4),
@@ -44,7 +49,8 @@ def bins_table(version: Version, display: Display) -> Json:
     ]
     reserved = [*lines[feature.size :], *_merged_lines(version, contents, display)]
     reserved.sort(key=lambda line: -line["id"])
-    return {"columns": list(figures[0]), "lines": [*lines[: feature.size], *reserved]}
+    lines = [*lines[: feature.size], *reserved]
+    return {"columns": list(figures[0]), "lines": lines, "hasValues": bool(values)}
 
 
 def _figures(records: Sequence[Record], display: Display) -> list[dict[str, str]]:

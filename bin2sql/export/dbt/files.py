@@ -44,6 +44,7 @@ def files(
             names=names,
             items=items.values(),
             values=list(values),
+            has_values=any(feature.written_values for feature in spec.features.values()),
             totals=list(TOTAL_KINDS) if card else [],
         ),
         **{item.macro: feature_macros(item, dialects, kinds) for item in items.values()},

@@ -158,7 +158,9 @@ def _renaming(dialect: Dialect) -> Dialect:
 
 def _joined_value(item: DbtFeature, dialect: Dialect) -> str:
     """The SQL that reads whichever column is wanted from the joined dimension model."""
-    wanted = Output("", replace(ID, table_column=slot("bin.stored")), {})
+    written = [*item.feature.written_labels.values(), *item.feature.written_values.values()]
+    stand_in = {0: None} if None in written else {}  # which says whether the column may be NULL
+    wanted = Output("", replace(ID, table_column=slot("bin.stored")), stand_in)
     lookup = by_table(item.feature, [wanted], _renaming(dialect), [_COLUMN], item.alias, "")
     return lookup.expressions[0]
 

@@ -15,7 +15,7 @@ from bin2sql.parity.probes.features import probe_rows
 from bin2sql.parity.probes.relation import ProbeRelation
 from bin2sql.parity.query import CATEGORIES, probe_labels, probe_names, sql_differs
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.outputs import STORED_KINDS, OutputKind
+from bin2sql.spec.outputs import STORED_KINDS, VALUE, Output
 from bin2sql.sql import literals
 from bin2sql.sql.case import too_large
 from bin2sql.sql.dialects.dialect import Dialect
@@ -44,6 +44,7 @@ class _Probed:
     expected: str  # a row of values for each bin
     probes: list[tuple[str, str]]  # for each type of column, rows of probes with their bins' ids
     size: int
+    outputs: list[Output]
 
 
 def parity_tests(
@@ -94,10 +95,13 @@ def _query(features: Sequence[_Probed], dialect: Dialect) -> str:
     def as_text(sql: str) -> str:
         return template(dialect.cast(sql, dialect.types["text"]))
 
+    outputs = [output for probed in features for output in probed.outputs]
+    with_nulls = {output.kind.name for output in outputs if output.may_be_null}
+    has_values = any(output.kind.name == VALUE.name for output in outputs)
     tests = {
-        kind.name: sql_differs(kind.name, kind.sql_type, dialect)
+        kind.name: sql_differs(kind.name, kind.sql_type, dialect, kind.name in with_nulls)
         for kind in STORED_KINDS
-        if kind.name != "value" or any("value" in probed.kinds for probed in features)
+        if has_values or kind is not VALUE
     }
     differs = ",\n".join(f'"{name}": {quoted(test)}' for name, test in tests.items())
     return render_dbt(
@@ -118,7 +122,8 @@ def _probed(item: DbtFeature, dialect: Dialect) -> _Probed:
     kinds = [kind for kind in STORED_KINDS if not why_not(feature, kind, dialect)]
     batches = probe_rows(feature, dialect, most=CATEGORIES)
     probes = [(batch.storage, _probe_source(feature, batch.rows, dialect)) for batch in batches]
-    expected = _expected(feature, kinds, dialect)
+    outputs = feature.outputs([kind.name for kind in kinds])
+    expected = _expected(feature, outputs, dialect)
 
     room = dialect.limits.statement_bytes * _SHARE_OF_STATEMENT
     case = math.inf if too_large(feature.rule, dialect) else len(macro_case(feature, dialect))
@@ -144,6 +149,7 @@ def _probed(item: DbtFeature, dialect: Dialect) -> _Probed:
         expected=quoted(expected),
         probes=[(storage, quoted(rows)) for storage, rows in probes],
         size=constants + (0 if only_joined else int(cases)),
+        outputs=outputs,
     )
 
 
@@ -172,10 +178,10 @@ def _fewer_near_misses(feature: Feature, rows: pa.Table) -> pa.Table:
     return rows.take([place for place in range(len(rows)) if place not in dropped])
 
 
-def _expected(feature: Feature, kinds: Sequence[OutputKind], dialect: Dialect) -> str:
+def _expected(feature: Feature, outputs: Sequence[Output], dialect: Dialect) -> str:
     """A relation with one row for each bin, which holds its value of each kind."""
     relation = ProbeRelation(dialect)
-    for output in feature.outputs([kind.name for kind in kinds]):
+    for output in outputs:
         values = [output.by_id[feature_bin.id] for feature_bin in feature.bins]
         relation.add_answers(f"expected_{output.kind.name}", output.kind.sql_type, values)
     return run_on(relation.sql())

@@ -3,7 +3,7 @@
 # ruff: noqa: RUF009  (`parameter` returns a dataclass field)
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -144,6 +144,8 @@ class ManualBinner(Method):
     cuts: Any = parameter(None, "Ascending cuts: [5.5, 15.5].")
     groups: Any = parameter(None, "Lists of categories: [[a, b], [c]].")
     rare: Any = parameter((), "Categories for the rare bin.")
+    _: KW_ONLY
+    closed: Any = parameter("left", "The side that holds each cut: one word, or one for each.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

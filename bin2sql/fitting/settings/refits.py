@@ -1,15 +1,18 @@
 """What a feature that is fitted again keeps from the last time."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from bin2sql.errors import listing
 from bin2sql.fitting.methods.base import Method
 from bin2sql.fitting.methods.registry import CROSS_METHODS, METHODS
 from bin2sql.fitting.methods.unsupervised import FrequencyGrouper, QuantileBinner
 from bin2sql.messages import notes
+from bin2sql.spec.edits import without_values
 from bin2sql.spec.feature import Feature
+from bin2sql.spec.rules import Intervals, special_id
 
 
 def last_method(feature: Feature) -> tuple[type[Method] | None, dict[str, Any]]:
@@ -19,7 +22,7 @@ def last_method(feature: Feature) -> tuple[type[Method] | None, dict[str, Any]]:
         return None, {}
     method = known[feature.fit.method]
     if not method.learns:
-        return method, {"cuts": feature.cuts, "groups": feature.groups, "rare": feature.rare}
+        return method, {key: getattr(feature, key) for key in ("cuts", "closed", "groups", "rare")}
     keys = method.declared().keys() - {"merge"}
     return method, {key: value for key, value in feature.fit.parameters.items() if key in keys}
 
@@ -36,17 +39,26 @@ def common_settings(feature: Feature) -> dict[str, Any]:
     return {
         **{key: recorded[key] for key in ("order", "merge") if key in recorded},
         "special": feature.special,
-        "closed": feature.closed,
+        "closed": feature.rule.usual_side if isinstance(feature.rule, Intervals) else "left",
         "label_style": feature.label_style,
         "min_listed": feature.min_listed,
     }
 
 
 def with_last_names(new: Feature, old: Feature, labels: bool, merge: bool) -> Feature:
-    """The new bins with the old `labels` and `merge`, as far as those still fit."""
+    """The new bins with the old labels, values and merges, as far as those still fit."""
     kept: dict[str, Any] = {}
     if labels and old.labels:
-        kept["labels"] = _labels(new, old)
+        # Words such as low and high give an interval's rank, while a number gives its edge.
+        are_ranks = not re.search(r"\d", "".join(filter(None, old.labels)))
+        kept["labels"] = old.labels if _still_fit("labels", new, old, are_ranks) else None
+    if old.values and _still_fit("values", new, old, are_ranks=True):
+        kept["values"] = old.values
+    if old.reserved:
+        reserved = _reserved(new, old)
+        kept["reserved"] = reserved if "values" in kept else without_values(reserved)
+    if not isinstance(old.closed, str) and isinstance(new.closed, str) and new.cuts:
+        notes.warning(f"{new.name}: its cuts had their own sides, and are now all {new.closed}.")
     if merge and old.merge:
         kept["merge"] = _merge(new, old)
     if not (kept and new.fit):
@@ -66,18 +78,29 @@ def _given_merge(feature: Feature) -> dict[str, int]:
     return {key: bin_id for key, bin_id in feature.merge.items() if key not in chosen}
 
 
-def _labels(new: Feature, old: Feature) -> Sequence[str] | None:
-    """The old labels if they still fit the new bins, and otherwise None."""
+def _still_fit(key: str, new: Feature, old: Feature, are_ranks: bool) -> bool:
+    """Whether the old `labels` or `values` fit the new bins. If they may not, the user is told."""
     same_parts = list(map(_regular_bins, new.parts)) == list(map(_regular_bins, old.parts))
     if same_parts and new.combinations == old.combinations:
-        return old.labels
-    # Words such as low and high give an interval's rank, while a number gives its edge.
+        return True
     as_many_intervals = None not in (new.cuts, old.cuts) and new.size == old.size
-    if as_many_intervals and not re.search(r"\d", "".join(old.labels or ())):
-        notes.warning(f"{new.name}: the cuts moved, and the labels stayed. Check that they fit.")
-        return old.labels
-    notes.warning(f"{new.name}: dropped the labels, which no longer fit the bins.")
-    return None
+    if as_many_intervals and are_ranks:
+        notes.warning(f"{new.name}: the cuts moved, and the {key} stayed. Check that they fit.")
+        return True
+    notes.warning(f"{new.name}: dropped the {key}, which no longer fit the bins.")
+    return False
+
+
+def _reserved(new: Feature, old: Feature) -> dict[str, Mapping[str, Any]]:
+    """The old `reserved`, for the bins that remain. A special bin is known by its codes."""
+    new_keys = {key: key for key, bin_id in new.rule.reserved.items() if bin_id > special_id(0)}
+    by_codes = {frozenset(codes): f"special_{j}" for j, codes in enumerate(new.special)}
+    for j, codes in enumerate(old.special):
+        if frozenset(codes) in by_codes:
+            new_keys[f"special_{j}"] = by_codes[frozenset(codes)]
+    if lost := [key for key in old.reserved if key not in new_keys]:
+        notes.warning(f"{new.name}: dropped `reserved` for {listing(lost)}, which is gone.")
+    return {new_keys[key]: names for key, names in old.reserved.items() if key in new_keys}
 
 
 def _regular_bins(feature: Feature) -> object:

@@ -100,8 +100,9 @@ def _change(feature: Feature) -> str:
     if not feature.by_hand:
         return "none"
     # The digest cannot tell an edit of the bins from one of labels that the fit itself gave.
-    bins = "bins or labels" if feature.labels else "bins"
-    return f"{bins if _has_edited_bins(feature) else 'labels'} edited after {feature.fit.method}"
+    names = "labels or values" if feature.values else "labels"
+    bins = f"bins or {names}" if feature.written_labels or feature.values else "bins"
+    return f"{bins if _has_edited_bins(feature) else names} edited after {feature.fit.method}"
 
 
 def left_out_section(spec: Binning) -> Section:

@@ -7,14 +7,15 @@ const BRIEF = ["share", "rate", "mean", "shrunk", "WoE", "IV"];
 
 /** `dropping` is the bin that something is being dragged over. */
 export const binsTable = remembered((feature, dropping) => {
-  const { columns, lines } = feature.current.table;
+  const { columns, lines, hasValues } = feature.current.table;
   const size = lines.filter((line) => line.id >= 0).length;
   const hasCuts = feature.shape === "intervals";
-  const ends = feature.closed === "left" ? ["from", "under"] : ["over", "up to"];
+  const ends = { left: ["from", "under"], right: ["over", "up to"] }[feature.closed] ?? ["from", "to"];
   return h("table.bins", { id: "bins" },
     h("thead", {}, h("tr", {},
       h("th", {}, "id"), (hasCuts ? ends : ["holds"]).map((name) => h("th.words", {}, name)),
-      h("th.words", {}, "label"), columns.map((name) => heading(name)), h("th", { "aria-label": "Actions" }))),
+      h("th.words", {}, "label"), hasValues && h("th.words", {}, "value"),
+      columns.map((name) => heading(name)), h("th", { "aria-label": "Actions" }))),
     h("tbody", {}, lines.map((line) => {
       const isRegular = line.id >= 0, isSent = line.sentTo !== undefined;
       const takesDrops = !hasCuts && (isRegular ? line.id : line.key === "rare" && "rare");
@@ -24,7 +25,8 @@ export const binsTable = remembered((feature, dropping) => {
       },
         h("th", { scope: "row" }, !isSent && line.id),
         hasCuts && isRegular ? range(feature, line) : holds(line, null, hasCuts ? 2 : 1),
-        h("td.words.named", {}, isRegular ? labelField(line) : hostChoice(line, lines)),
+        h("td.words.named", {}, !isRegular && hostChoice(line, lines), !isSent && labelField(line)),
+        hasValues && h("td.words", {}, !isSent && valueField(line)),
         columns.map((name) => figure(name, line)),
         h("td.actions", {}, isRegular ? actions(feature, line, lines, size) : specialAction(feature, line)));
     })));
@@ -32,7 +34,7 @@ export const binsTable = remembered((feature, dropping) => {
 
 export const savedTable = remembered((table, current, hasCuts) => {
   const brief = table.columns.filter((name) => BRIEF.includes(name) || name.startsWith("class "));
-  const gist = (line) => JSON.stringify([line.holds, line.figures.rows, line.label]);
+  const gist = (line) => JSON.stringify([line.holds, line.figures.rows, line.label, line.value]);
   const staying = new Set(current.lines.map(gist));
   return h("table.bins", { id: "saved-bins", class: { ranges: hasCuts } },
     h("thead", {}, h("tr", {}, h("th", {}, "id"), h("th.words", {}, "holds"), brief.map((name) => h("th", {}, name)))),
@@ -51,9 +53,11 @@ function holds(line, label, colspan) {
 
 function range(feature, line) {
   const { cuts } = feature.chart;
+  // Where the closed sides differ, the headings cannot give them, so each cut has a sign.
+  const sign = (place, signs) => Array.isArray(feature.closed) && signs[feature.closed[place]];
   return [
-    h("td.words", {}, cuts[line.id - 1]?.text ?? "-inf"),
-    h("td.words.edge", {}, cuts[line.id] ? cutField(feature, line.id) : h("span.open", {}, "inf"), guests(line)),
+    h("td.words", {}, sign(line.id - 1, { left: "≥ ", right: "> " }), cuts[line.id - 1]?.text ?? "-inf"),
+    h("td.words.edge", {}, sign(line.id, { left: "< ", right: "≤ " }), cuts[line.id] ? cutField(feature, line.id) : h("span.open", {}, "inf"), guests(line)),
   ];
 }
 
@@ -77,8 +81,14 @@ function cutField(feature, place) {
 }
 
 function labelField(line) {
-  return field(line.label, (text) => edit("label", { bin: line.id, text }), {
-    "aria-label": `Label of bin ${line.id}`, class: { label: true },
+  return field(line.label ?? "", (text) => edit("label", { bin: line.id, text }), {
+    "aria-label": `Label of bin ${line.id}`, class: { label: true }, placeholder: line.label === null && "NULL",
+  });
+}
+
+function valueField(line) {
+  return field(line.value, (text) => edit("value", { bin: line.id, text }), {
+    "aria-label": `Value of bin ${line.id}`, style: { "--length": Math.max(line.value.length, 4) }, class: { value: true },
   });
 }
 

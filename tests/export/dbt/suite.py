@@ -25,6 +25,23 @@ FEATURES = [
     Feature("trip km", "number", cuts=(-1e-7, 0.7, 1650000000.5), special=((-9,), (0, -7.5))),
     Feature("距离", "number", cuts=(0.1, 0.30000000000000004, 5), closed="right", labels=LABELS),
     Feature("one bin", "number", cuts=()),
+    Feature(
+        "sides",
+        "integer",
+        cuts=(0, 0, 6),
+        closed=("left", "right", "right"),
+        labels=(None, "null", "more", "more"),
+        values=(5, None, 3, 1),
+        reserved={"missing": {"label": "Unknown", "value": None}},
+    ),
+    Feature(
+        "named",
+        "boolean",
+        groups=((True,),),
+        labels=(None,),
+        values=(None,),
+        reserved={"missing": {"value": 0.1}, "unseen": {"label": "'", "value": 2}},
+    ),
     Feature("order", "integer", cuts=(0, 6), special=((-9,),), merge={"missing": -4}),
     Feature("1st", "integer", cuts=(2**24 + 1, 3_000_000_000), closed="right"),
     Feature("cnt", "integer", cuts=(2**53 + 1, 10**17 + 1)),
@@ -154,8 +171,10 @@ def _probed(spec, dialect, storage):
             macro, rules = "group", {"groups": feature.groups, "rare": feature.rare, **shared}
         else:
             macro, rules = "bin", {"cuts": feature.cuts, "closed": feature.closed, **shared}
-        for value in ("id", "label", "woe", "rate"):
+        for value in ("id", "label", "woe", "rate", *(["value"] if feature.values else [])):
             items.append(f"{{{{ bin_{name}('x', '{value}') }}}} as generated_{name}_{value}")
+        if feature.values:  # which the package's macros do not take
+            continue
         for value in ("id", "label"):
             arguments = jinja({**rules, "labels": feature.labels, "value": value})
             items.append(f"{{{{ bin2sql.{macro}('x', **{arguments}) }}}} as package_{name}_{value}")
@@ -169,7 +188,8 @@ def _models():
     return {
         "new_rows": "select * from dbt_new",
         "scored": "select * from dbt_scored",
-        "all_columns": "select row_id, {{ bin2sql_columns(['id', 'woe', 'onehot']) }} from dbt_new",
+        "all_columns": "select row_id, {{ bin2sql_columns(['id', 'value', 'woe', 'onehot']) }}"
+        " from dbt_new",
         "by_join": "select row_id, {{ bin_a_b(value='label', joined=true) }} as label,"
         " {{ bin_order(column='1 - 2 -- comment', value='label') }} as of_expression"
         " from dbt_new {{ bin2sql_join_a_b() }}",
@@ -230,11 +250,11 @@ class Agreement:
                 answers = python_answers(feature, outputs, pa.table({feature.name: values}))
                 for output, answer in zip(outputs, answers, strict=True):
                     kind = output.kind.name
-                    if kind == "onehot":
-                        expected[f"hot_{name}{output.name.removeprefix(feature.name)}"] = answer
-                    else:
+                    if kind != "onehot":
                         expected[f"generated_{name}_{kind}"] = answer
-                    if kind in ("id", "label"):
+                    elif not feature.values:
+                        expected[f"hot_{name}{output.name.removeprefix(feature.name)}"] = answer
+                    if kind in ("id", "label") and not feature.values:
                         expected[f"package_{name}_{kind}"] = answer
             assert {"row_id", *expected} == set(built.column_names)
             for column, answer in expected.items():
@@ -242,7 +262,8 @@ class Agreement:
                 assert not [row for row in rows if row[1] != row[2]], (storage, column)
 
     def test_awkward_columns_are_binned_under_their_own_names(self, wide, failures):
-        expected = wide.spec.transform(wide.tables["dbt_new"], ["id", "woe", "onehot"]).to_pydict()
+        values = ["id", "value", "woe", "onehot"]
+        expected = wide.spec.transform(wide.tables["dbt_new"], values).to_pydict()
         built = wide.read("all_columns", "row_id").drop_columns("row_id").to_pydict()
         assert list(built.items()) == list(expected.items())
 
@@ -258,9 +279,10 @@ class Agreement:
             for row in wide.read("bin2sql_bins").drop_columns("bins_version").to_pylist()
         ]
         assert sorted(built) == sorted(
-            (name, row.id, row.label, row.woe, row.rate, order)
-            for name in wide.spec.features
+            (name, row.id, label, feature.written_values.get(row.id), row.woe, row.rate, order)
+            for name, feature in wide.spec.features.items()
             for order, row in enumerate(wide.spec.table(name).itertuples(), 1)
+            for label in [feature.written_labels.get(row.id, row.label)]
         )
 
     def test_the_generated_tests_pass(self, failures):
