@@ -15,7 +15,6 @@ import pyarrow as pa
 
 from bin2sql.engines.base import Engine
 from bin2sql.parity.results import CARD
-from bin2sql.parity.simulate import parse, to_duckdb
 from bin2sql.sources.frame import FrameSource
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.outputs import Output
@@ -28,6 +27,7 @@ from bin2sql.sql.joins import Lookup
 from bin2sql.sql.layout import query
 from bin2sql.sql.names import SOURCE, reported_column
 from bin2sql.sql.scorecard import of_score
+from bin2sql.sql.simulate import parse, to_duckdb
 from bin2sql.sql.stages import Stages
 
 GIVEN_SCORE = "bin2sql_score"  # the column of `every_score`

@@ -15,7 +15,6 @@ from bin2sql.engines.duckdb import open_duckdb
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.parity.forms import CardForm, FeatureForm, FeatureForms, totals_alone, written_out
 from bin2sql.parity.probes.coverage import Coverage, NotCovered, means_the_same
-from bin2sql.parity.simulate import parse
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, columns_read
 from bin2sql.spec.outputs import KINDS, POINTS, Output
@@ -26,6 +25,7 @@ from bin2sql.sql.inputs import part_values
 from bin2sql.sql.joins import Lookup
 from bin2sql.sql.names import quote
 from bin2sql.sql.select import inline_columns
+from bin2sql.sql.simulate import parse
 
 _PART_SHOWN = 80
 _WHOLE_QUERY = re.compile(r"(?:\s|--.*\n)*(?:SELECT|WITH)\b", re.IGNORECASE)

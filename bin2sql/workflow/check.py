@@ -17,7 +17,6 @@ from bin2sql.parity.forms import Form
 from bin2sql.parity.generated_sql import generated_card_forms, generated_forms, outdated_tables
 from bin2sql.parity.results import CARD, CheckResult, FeatureResult
 from bin2sql.parity.saved_sql import saved_forms
-from bin2sql.parity.simulate import simulated
 from bin2sql.sources.base import Source, key_columns
 from bin2sql.sources.warehouse import EngineSource
 from bin2sql.spec.binning import Binning
@@ -31,6 +30,7 @@ from bin2sql.sql.dialects.registry import get_dialect
 from bin2sql.sql.dimension_tables import table_names
 from bin2sql.sql.names import NameCase, cased, with_name_case
 from bin2sql.sql.select import binner
+from bin2sql.sql.simulate import simulated
 from bin2sql.workflow.open_rows import open_rows
 from bin2sql.workflow.rows import Rows
 

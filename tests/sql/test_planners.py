@@ -17,9 +17,9 @@ import pytest
 from sqlglot import exp
 
 from bin2sql import Bin2SqlError, Feature, check, fit, generate, scorecard
-from bin2sql.parity.simulate import parse, to_duckdb
 from bin2sql.spec.scorecard import score_bands
 from bin2sql.sql.dialects.registry import DIALECTS
+from bin2sql.sql.simulate import parse, to_duckdb
 from tests.scorecards.stand_ins import StandIn
 from tests.spec.cards import with_card
 from tests.sql.scored import wide_card

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pytest
 
 from bin2sql import Bin2SqlError
-from bin2sql.parity.simulate import parse, to_duckdb
 from bin2sql.spec.expressions.expression import parse_expression
 from bin2sql.sql.dialects.registry import DIALECTS, get_dialect
 from bin2sql.sql.expressions.translation import expression_sql
+from bin2sql.sql.simulate import parse, to_duckdb
 from tests.expressions import EVERY_FUNCTION, TYPES, random_expressions, random_rows
 from tests.sql.expression_runs import (
     binned_probes,

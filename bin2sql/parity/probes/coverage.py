@@ -17,12 +17,12 @@ from sqlglot import exp
 
 from bin2sql.engines.duckdb import DuckDB
 from bin2sql.errors import Bin2SqlError
-from bin2sql.parity.simulate import parse, to_duckdb
 from bin2sql.spec.rules import Rule
 from bin2sql.spec.values import NUMERIC, TEMPORAL
 from bin2sql.sql.case import id_case
 from bin2sql.sql.conditions import operand
 from bin2sql.sql.dialects.dialect import Dialect
+from bin2sql.sql.simulate import parse, to_duckdb
 
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.In, exp.Is)
 _ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)

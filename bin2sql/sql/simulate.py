@@ -49,7 +49,7 @@ def to_duckdb(tree: exp.Expr, dialect: Dialect) -> str:
     def translated(node: exp.Expr) -> exp.Expr:
         for pattern, replacement in _rules(dialect):
             holes: dict[str, exp.Expr] = {}
-            if _matches(pattern, node, holes):
+            if has_shape(pattern, node, holes):
                 inner = {name: to_duckdb(part, dialect) for name, part in holes.items()}
                 return exp.Var(this="".join(inner.get(p, p) for p in _HOLE.split(replacement)))
         if isinstance(node, exp.Concat | exp.Anonymous) and (text := _spelled(node)):
@@ -93,7 +93,7 @@ def _rules(dialect: Dialect) -> list[tuple[exp.Expr, str]]:
     return [(parse(ours, dialect), theirs) for ours, theirs in spellings.items()]
 
 
-def _matches(pattern: Any, node: Any, holes: dict[str, exp.Expr]) -> bool:
+def has_shape(pattern: Any, node: Any, holes: dict[str, exp.Expr]) -> bool:
     """Whether a tree has a pattern's shape. What stands at x, y and z is noted in `holes`."""
     if isinstance(pattern, exp.Column | exp.Literal) and _HOLE.fullmatch(pattern.name):
         return isinstance(node, exp.Expr) and holes.setdefault(pattern.name, node) == node
@@ -101,8 +101,10 @@ def _matches(pattern: Any, node: Any, holes: dict[str, exp.Expr]) -> bool:
         return False
     if isinstance(pattern, list):
         pairs = zip(pattern, node, strict=False)
-        return len(pattern) == len(node) and all(_matches(*pair, holes) for pair in pairs)
+        return len(pattern) == len(node) and all(has_shape(*pair, holes) for pair in pairs)
     if not isinstance(pattern, exp.Expr):
         return str(pattern).lower() == str(node).lower()
     keys = {*pattern.args, *node.args}
-    return all(_matches(pattern.args.get(k) or None, node.args.get(k) or None, holes) for k in keys)
+    return all(
+        has_shape(pattern.args.get(k) or None, node.args.get(k) or None, holes) for k in keys
+    )
