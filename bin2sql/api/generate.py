@@ -17,7 +17,7 @@ def generate(
     spec: Spec,
     dialect: str | None = None,
     emit: str = "columns",
-    value: str | Iterable[str] = "id",
+    value: str | Iterable[str] = (),
     *,
     table: str | None = None,
     join_tables: bool = False,
@@ -33,12 +33,15 @@ def generate(
     weight: str | None = None,
     target: str | None = None,
 ) -> str:
-    """The spec's SQL in a dialect.
+    """The spec's SQL in a dialect, or with no dialect its Python module or PMML.
 
-    `emit` is `columns`, `select`, `tables`, `bins`, `parity` or `drift`. `value` is one or several
-    of `id`, `label`, `woe`, `rate` and `onehot`, or with a scorecard of `points`, `score`,
-    `probability`, `band` and `reasons`. `table` is the table or query that `select` and `drift`
-    read. With `join_tables` the SQL joins the dimension tables, which `schema` and `prefix` name.
+    `emit` is `columns`, `select`, `tables`, `bins`, `parity`, `drift`, `python` or `pmml`. `value`
+    is one or several of `id`, `label`, `value`, `woe`, `rate` and `onehot`, or with a scorecard of
+    `points`, `score`, `probability`, `band` and `reasons`. By default it is `id`, but for `python`
+    and `pmml` it is a scorecard's totals. `table` is the table or query that `select` and `drift`
+    read.
+
+    With `join_tables` the SQL joins the dimension tables, which `schema` and `prefix` name.
     `name_case` writes columns' names as the spec does (`keep`), or in `lower` or `upper` case.
     With `templated`, variables such as `${db}` in `table` and `schema` are left for a scheduler to
     fill in. `header` is text of your own, which goes above the SQL as it is. `by`, `every`,

@@ -151,6 +151,10 @@ FORMATS = (
         reads_table=True,
         measures_drift=True,
     ),
+    Format(
+        "python", "a module that scores one record, with no dependency", "python:render", "python"
+    ),
+    Format("pmml", "the scorecard as PMML 4.4, with its reason codes", "pmml:render", "xml"),
 )
 
 

@@ -23,7 +23,7 @@ from bin2sql.messages import notes
 from bin2sql.spec.records import MAX_PSI
 
 _FORMAT_LINES = "\n".join(f"{choice.name:<8} {choice.summary}" for choice in FORMATS)
-_HELP = f"""Write the spec as SQL or dbt files.
+_HELP = f"""Write the spec as SQL, dbt files, Python or PMML.
 
 \b
 {_FORMAT_LINES}
@@ -34,6 +34,7 @@ Example:
   bin2sql generate --dialect postgres --emit select --from flights --value woe
   bin2sql generate --dialect duckdb --dialect spark --emit dbt -o my_project
   bin2sql generate --dialect hive --emit select --from '${{db}}.flights' --templated
+  bin2sql generate --emit python -o card.py
 """
 _DRIFT_OPTIONS = ("by", "every", "max_psi", "count", "weight", "target")
 
@@ -43,7 +44,6 @@ _DRIFT_OPTIONS = ("by", "every", "max_psi", "count", "weight", "target")
     "--dialect",
     "dialects",
     multiple=True,
-    required=all(choice.is_sql for choice in FORMATS),
     metavar="NAME",
     help="See `bin2sql dialects`. May repeat with `--emit dbt`.",
 )
