@@ -128,5 +128,20 @@ class CardOptions:
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class CutoffOptions:
+    """How `cutoffs` chooses a cut-off, and what it takes each row to be worth."""
+
+    accept: float | None = option(
+        "Choose the cut-off that comes nearest to accepting this share.", "SHARE", kind=float
+    )
+    at: int | None = option("Choose this score as the cut-off.", "SCORE", kind=int)
+    gain: float | str | None = option("The gain on an accepted non-event.", "NUMBER|COL")
+    loss: float | str | None = option("The loss on an accepted event.", "NUMBER|COL")
+    base_rate: float | None = option(
+        "Weigh the rows to this event rate, as for an oversampled table.", "P", kind=float
+    )
+
+
 FIT_RECORDS = (TargetOptions, RowOptions, FitOptions)
-RECORDS = (*FIT_RECORDS, CardOptions)
+RECORDS = (*FIT_RECORDS, CardOptions, CutoffOptions)

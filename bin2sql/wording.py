@@ -47,7 +47,7 @@ _VALUES = {
 _OTHERS = (
     *_DECLARED,
     *("by", "data", "engine", "prefix", "schema", "sheet", "sql", "value", "no-header"),
-    "development",
+    *("development", "against"),
 )
 _NAMES = sorted({*_KEYWORDS, *_OF_DBT, *_SWITCHES, *_VALUES, *_OTHERS}, key=len, reverse=True)
 _FLAG = re.compile(rf"(?<![\w'-])(?:--({'|'.join(_NAMES)})|-(f))(?![\w-])")

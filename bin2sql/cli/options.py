@@ -66,6 +66,11 @@ value_option = click.option(
 )
 row_options = flags(RowOptions, "holdout", "key", "count", "weight")
 counting_options = flags(RowOptions, "count", "weight")  # for new rows, which are read whole
+development_option = click.option(
+    "--development",
+    metavar="DATA",
+    help="The data that the spec was fitted on, holdout included.  [default: the spec's source]",
+)
 period_options = together(
     click.option("--by", metavar="COL", help="Measure drift for each period in this column."),
     click.option(
