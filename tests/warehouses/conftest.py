@@ -1,19 +1,21 @@
 """A fixture for each engine, started on first use, and `warehouse`, which is each in turn."""
 
-import os
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from bin2sql.engines.opening import open_engine
-from tests.warehouses import servers, warehouses
+from tests.warehouses import jvm, servers, warehouses
 from tests.warehouses.hive_pipe import running_hive
 
 ENGINES = ["duckdb", "sqlite", "postgres", "mysql", "clickhouse", "trino", "spark", "hive"]
-os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-# Queries are short, so the optimising compiler would take more time than it saves.
-os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+SPARK_SETTINGS = {
+    "spark.hadoop.fs.file.impl": "QuickFileSystem",
+    # Spark would write out each plan in full, several times over, for a page that is not served.
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.maxPlanStringLength": 1000,
+}
 
 
 @pytest.fixture(params=ENGINES)
@@ -63,8 +65,28 @@ def clickhouse(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    with open_engine("spark") as engine:
-        yield warehouses.SparkWarehouse(engine, tmp_path_factory.mktemp("spark"), engine.session)
+    folder, classes = tmp_path_factory.mktemp("spark"), tmp_path_factory.mktemp("classes")
+    jvm.compile_into(classes, jvm.pyspark_jars(), "hadoop")
+    settings = {
+        **SPARK_SETTINGS,
+        "java.io.tmpdir": folder,
+        "derby.stream.error.file": folder / "derby.log",
+    }
+    options = [*jvm.OPTIONS, *(f"-D{key}={value}" for key, value in settings.items())]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_DIST_CLASSPATH", str(classes))
+        patch.setenv("SPARK_SUBMIT_OPTS", " ".join(options))
+        with open_engine("spark") as engine:
+            engine.session.conf.set("spark.sql.shuffle.partitions", 2)
+            yield warehouses.SparkWarehouse(engine, folder, engine.session)
+
+
+@pytest.fixture(scope="session")
+def spark_thrift(spark):
+    """The URL of the same Spark, with the same tables, behind HiveServer2's protocol."""
+    with servers.spark_thrift(spark.engine.session) as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

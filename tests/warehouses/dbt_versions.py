@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import duckdb
@@ -17,14 +19,28 @@ PROGRAMS = ROOT / ".venv-dbt" / "bin"  # which `make test-engines` installs
 VERSIONS = ["1.12", "v2"]
 
 
-def _command(version):
-    if version == "1.12":
-        return [PROGRAMS / "dbt"]
+@cache
+def _dbt_core():
+    """The process of dbt-core 1.12, which ends when this one closes its pipe."""
+    command = [PROGRAMS / "python", "-P", Path(__file__).with_name("dbt_pipe.py")]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def _run_core(folder, arguments):
+    process, log = _dbt_core(), folder / "printed.log"
+    request = [str(folder), str(log), [*arguments, "--log-level-file=none"]]
+    print(json.dumps(request), file=process.stdin, flush=True)
+    return json.loads(process.stdout.readline()), log.read_text()
+
+
+def _run_v2(folder, arguments):
     # With a network, v2 would try to download a driver instead of using the library.
     no_network = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
     library = f"LD_LIBRARY_PATH={servers.installed('libduckdb') / 'lib'}"
     program = PROGRAMS / "dbt-core-experimental-parser"
-    return [*no_network, "env", library, "RUST_BACKTRACE=0", program]
+    command = [*no_network, "env", library, "RUST_BACKTRACE=0", program, *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    return done.returncode == 0, done.stdout + done.stderr
 
 
 class VersionedProject(Project):
@@ -51,13 +67,13 @@ class VersionedProject(Project):
     def attempt(self, *arguments, manifest=None):
         results = self.folder / "target" / "run_results.json"
         results.unlink(missing_ok=True)
-        command = [*_command(self.version), *arguments, "--warn-error", "--profiles-dir", "."]
+        run = _run_core if self.version == "1.12" else _run_v2
         with self._detached():
-            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+            success, printed = run(self.folder, [*arguments, "--warn-error", "--profiles-dir", "."])
         listed = json.loads(results.read_text())["results"] if results.exists() else []
         return SimpleNamespace(
-            success=done.returncode == 0,
-            exception=(done.stdout + done.stderr)[-6000:] if done.returncode else None,
+            success=success,
+            exception=None if success else printed[-6000:],
             result=list(map(_result, listed)),
         )
 

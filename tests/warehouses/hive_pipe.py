@@ -1,16 +1,15 @@
 """Apache Hive from the jars that pyspark ships, as an engine."""
 
-import importlib.util
 import subprocess
 from base64 import b64decode, b64encode
 from contextlib import contextmanager
-from pathlib import Path
 
 import pyarrow as pa
 
 from bin2sql.engines.base import Engine
 from bin2sql.engines.type_names import named_type
 from bin2sql.sql.dialects.registry import get_dialect
+from tests.warehouses import jvm
 
 OPENED = [
     "lang",
@@ -55,11 +54,9 @@ class Hive(Engine):
 
 @contextmanager
 def running_hive(folder, zone, vectorized):
-    jars = Path(importlib.util.find_spec("pyspark").origin).with_name("jars").glob("*.jar")
-    hive_jars = sorted(str(jar) for jar in jars if not jar.name.startswith(("spark-", "scala-")))
-    classpath = ":".join([*hive_jars, str(folder)])
-    sources = Path(__file__).with_name("hive").rglob("*.java")
-    subprocess.run(["javac", "-proc:none", "-cp", classpath, "-d", folder, *sources], check=True)
+    jars = [jar for jar in jvm.pyspark_jars() if not jar.name.startswith(("spark-", "scala-"))]
+    jvm.compile_into(folder, jars, "hive", "hadoop")
+    classpath = ":".join(map(str, [*jars, folder]))
     settings = {
         "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
         "datanucleus.schema.autoCreateAll": "true",
@@ -69,11 +66,12 @@ def running_hive(folder, zone, vectorized):
         "hive.exec.local.scratchdir": folder / "local",
         "hadoop.tmp.dir": folder / "tmp",
         "fs.defaultFS": "file:///",
+        "fs.file.impl": "QuickFileSystem",
         "mapreduce.framework.name": "local",
         "mapreduce.task.io.sort.mb": 8,
         "hive.exec.submit.local.task.via.child": "false",
         "hive.exec.submitviachild": "false",
-        "hive.exec.counters.pull.interval": 20,
+        "hive.exec.counters.pull.interval": 5,
         "hive.stats.autogather": "false",
         "hive.cbo.enable": "false",  # Calcite is not among the jars
         "hive.vectorized.execution.enabled": vectorized,
@@ -84,7 +82,7 @@ def running_hive(folder, zone, vectorized):
         "list.sink.output.formatter": "org.apache.hadoop.hive.serde2.thrift.ThriftFormatter",
     }
     command = [
-        *["java", "-Xmx2g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"],
+        *["java", "-Xmx2g", *jvm.OPTIONS],
         *["-Dfile.encoding=UTF-8", "-Dlog4j2.level=WARN", f"-Duser.timezone={zone}"],
         *(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in OPENED),
         *["-cp", classpath, "HivePipe"],

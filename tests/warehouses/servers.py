@@ -8,12 +8,13 @@ import subprocess
 import time
 from contextlib import contextmanager
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
 import sqlalchemy
+
+from tests.warehouses import jvm
 
 CACHE = Path.home() / ".cache" / "bin2sql-engines"
 PACKAGES = {
@@ -143,11 +144,13 @@ def trino(folder):
         "discovery.uri": f"http://127.0.0.1:{port}",
         "plugin.dir": folder / "plugin",
         "web-ui.enabled": "false",
+        "query.max-history": 5,
+        "query.min-expire-age": "30s",
     }
     lines = [f"{key}={value}\n" for key, value in settings.items()]
     (folder / "etc" / "config.properties").write_text("".join(lines))
     command = [
-        *[prefix / "lib" / "jvm" / "bin" / "java", "-Xmx3g", "-XX:TieredStopAtLevel=1"],
+        *[prefix / "lib" / "jvm" / "bin" / "java", "-Xmx3g", *jvm.OPTIONS],
         *["-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties"],
         *["-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"],
     ]
@@ -159,25 +162,34 @@ def trino(folder):
 
 
 @contextmanager
-def spark_thrift(folder):
-    """Spark behind HiveServer2's protocol."""
-    port = free_port()
-    settings = {
-        "spark.ui.enabled": "false",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.sql.shuffle.partitions": 1,
-        "spark.hive.server2.thrift.bind.host": "127.0.0.1",
-        "spark.hive.server2.thrift.port": port,
-    }
-    home = Path(find_spec("pyspark").origin).parent
-    command = [
-        *[home / "bin" / "spark-submit", "--master", "local[1]"],
-        *["--driver-java-options", f"-XX:TieredStopAtLevel=1 -Djava.io.tmpdir={folder}"],
-        *(f"--conf={key}={value}" for key, value in settings.items()),
-        *["--class", "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2", "spark-internal"],
-        *["--hiveconf", f"hive.exec.scratchdir={folder}/scratch"],
-    ]
-    variables = {**os.environ, "SPARK_HOME": str(home), "SPARK_LOCAL_IP": "127.0.0.1"}
-    with serving(command, folder, partial(listens, port), env=variables):
+def spark_thrift(session):
+    """HiveServer2's protocol in front of a local session's Spark, which saves starting another."""
+    port, serving_session = free_port(), session.newSession()
+    serving_session.conf.set("hive.server2.thrift.bind.host", "127.0.0.1")
+    serving_session.conf.set("hive.server2.thrift.port", port)
+    servers = session._jvm.org.apache.spark.sql.hive.thriftserver.HiveThriftServer2
+    server = servers.startWithSparkSession(serving_session._jsparkSession, False)
+    try:
+        deadline = time.monotonic() + 60
+        while not listens(port):
+            assert time.monotonic() < deadline, "Spark's Thrift server did not start"
+            time.sleep(0.1)
         yield f"hive://tester@127.0.0.1:{port}/default"
+    finally:
+        server.stop()
+
+
+@contextmanager
+def spark_connect(session):
+    """Spark Connect in front of a local session's Spark. Gives its URL."""
+    port, context = free_port(), session._jsc.sc()
+    settings = context.conf()
+    settings.set("spark.connect.grpc.binding.address", "127.0.0.1")
+    settings.set("spark.connect.grpc.binding.port", str(port))
+    service = session._jvm.org.apache.spark.sql.connect.service.SparkConnectService
+    service.start(context)
+    try:
+        yield f"sc://127.0.0.1:{port}"
+    finally:
+        no_timeout = session._jvm.scala.Option.empty()
+        service.stop(no_timeout, no_timeout)

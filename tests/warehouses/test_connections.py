@@ -1,12 +1,9 @@
 """Reaching servers: passwords, read-only access, and sessions that the caller owns."""
 
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pyarrow as pa
-import pyspark
 import pytest
 import sqlalchemy
 
@@ -66,32 +63,20 @@ def test_a_spark_dataframe_is_checked_in_its_own_session(spark):
     assert not any(table.isTemporary for table in session.catalog.listTables())
 
 
-def test_spark_connect(tmp_path):
+def test_spark_connect(spark, tmp_path):
     # In a process of its own, as pyspark allows no remote session beside a local one.
     SPEC.save(tmp_path / "bins.yml")
-    port = servers.free_port()
-    data = ["--data", "SELECT id / 4 AS x FROM range(5)"]
-    client = [sys.executable, "-m", "bin2sql", "check", "--engine", f"sc://127.0.0.1:{port}", *data]
 
-    def run():
+    def run(url):
+        options = ["--engine", url, "--data", "SELECT id / 4 AS x FROM range(5)"]
+        client = [sys.executable, "-m", "bin2sql", "check", *options]
         return subprocess.run(client, cwd=tmp_path, capture_output=True, text=True, timeout=120)
 
-    refused = run()
+    refused = run(f"sc://127.0.0.1:{servers.free_port()}")
     assert (refused.returncode, "Traceback" in refused.stderr) == (2, False)
 
-    home = Path(pyspark.__file__).parent
-    settings = ["ui.enabled=false", "connect.grpc.binding.address=127.0.0.1"]
-    server = [
-        *[home / "bin" / "spark-submit", "--master", "local[1]"],
-        *["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"],
-        *(
-            f"--conf=spark.{setting}"
-            for setting in [*settings, f"connect.grpc.binding.port={port}"]
-        ),
-    ]
-    environment = {**os.environ, "SPARK_HOME": str(home)}
-    with servers.serving(server, tmp_path, lambda: servers.listens(port), env=environment):
-        done = run()
+    with servers.spark_connect(spark.engine.session) as url:
+        done = run(url)
     assert done.returncode == 0, done.stderr
     assert "0 mismatches" in done.stdout
     assert "5 rows" in done.stdout

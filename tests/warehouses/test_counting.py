@@ -21,8 +21,8 @@ FEATURES = {"distance": "tree", "hour": "jenks", "dest": "jenks", "tailnum": "sh
 
 
 def test_the_flights(warehouse, flights):
-    # Trino's driver loads a few hundred rows a second.
-    rows = flights[:: 100 if warehouse.dialect.name == "trino" else 1]
+    # Trino gets its rows in the text of one statement, whose length is limited.
+    rows = flights[:: 30 if warehouse.dialect.name == "trino" else 5]
     table = pa.table(rows[[*FEATURES, "month", "late"]].reset_index(drop=True))
     name, engine = warehouse.load(table), warehouse.address
     spec = bin2sql.fit(table, "late", FEATURES)

@@ -2,9 +2,7 @@
 
 import subprocess
 import sys
-from contextlib import closing
 
-import pyarrow.parquet as pq
 import pytest
 import sqlalchemy
 
@@ -13,7 +11,6 @@ from bin2sql import Bin2SqlError, Dbt
 from bin2sql.engines.opening import open_engine
 from tests.export.dbt.projects import Project
 from tests.export.dbt.shop import FEATURES, ROWS, write_models
-from tests.warehouses import servers
 from tests.warehouses.test_dbt import output_for
 
 PASSWORD = "correct horse battery"
@@ -45,22 +42,16 @@ def test_the_spec_is_that_of_a_direct_connection(name, schema, checked, request,
     assert spec.features == direct.features
 
 
-def test_spark_behind_thrift(tmp_path):
-    pq.write_table(ROWS, tmp_path / "rows.parquet")
-    with servers.spark_thrift(tmp_path) as address:
-        url = sqlalchemy.make_url(address)
-        with closing(sqlalchemy.create_engine(url).raw_connection()) as connection:
-            connection.cursor().execute(
-                f"CREATE TABLE loaded USING PARQUET LOCATION '{tmp_path}/rows.parquet'"
-            )
-        output = {"type": "spark", "method": "thrift", "host": url.host, "port": url.port}
-        zone = {"spark.sql.session.timeZone": "America/New_York"}
-        output |= {"poll_interval": 0, "server_side_parameters": zone}
-        project = Project(tmp_path / "project", output)
-        write_models(project, "default", "loaded")
-        project.run("run", "--select", "trips")
-        with open_engine(Dbt(project_dir=project.folder)) as engine:
-            require_exact(engine, "sent")
+def test_spark_behind_thrift(spark, spark_thrift, tmp_path):
+    url = sqlalchemy.make_url(spark_thrift)
+    output = {"type": "spark", "method": "thrift", "host": url.host, "port": url.port}
+    zone = {"spark.sql.session.timeZone": "America/New_York"}
+    output |= {"poll_interval": 0, "server_side_parameters": zone, "schema": "behind_thrift"}
+    project = Project(tmp_path, output)
+    write_models(project, "default", spark.load(ROWS))
+    project.run("run", "--select", "trips")
+    with open_engine(Dbt(project_dir=tmp_path)) as engine:
+        require_exact(engine, "sent")
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,6 @@ import pytest
 import sqlalchemy
 
 import bin2sql
-from tests.warehouses import servers
 
 TYPES = {"town": "STRING", "orders": "BIGINT", "km": "DOUBLE", "paid": "DECIMAL(10, 2)"}
 TYPES |= {"day": "DATE", "late": "INT"}
@@ -27,29 +26,28 @@ def cell(value):
     return "NULL" if value is None else f'"{value}"'
 
 
-def test_fit_and_check_by_url(tmp_path):
+def test_fit_and_check_by_url(spark_thrift):
     rows = [row(i) for i in range(1200)]
     listed = ", ".join(f"({', '.join(map(cell, one))})" for one in rows)
     typed = ", ".join(f"CAST({name} AS {sql_type}) AS {name}" for name, sql_type in TYPES.items())
     frame = pd.DataFrame(rows, columns=list(TYPES)).astype({"orders": "Int64"})
     features = list(TYPES)[:-1]
-    with servers.spark_thrift(tmp_path) as url:
-        pool = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-        with closing(pool.raw_connection()) as connection:
-            connection.cursor().execute(
-                f"CREATE TABLE trips USING PARQUET AS SELECT {typed} "
-                f"FROM VALUES {listed} AS t ({', '.join(TYPES)})"
-            )
+    pool = sqlalchemy.create_engine(spark_thrift, poolclass=sqlalchemy.NullPool)
+    with closing(pool.raw_connection()) as connection:
+        connection.cursor().execute(
+            f"CREATE TABLE by_url USING PARQUET AS SELECT {typed} "
+            f"FROM VALUES {listed} AS t ({', '.join(TYPES)})"
+        )
 
-        spec = bin2sql.fit("trips", "late", features, engine=url)
-        assert spec == bin2sql.fit(frame, "late", features)
-        assert all(feature.size > 1 for feature in spec.features.values())
+    spec = bin2sql.fit("by_url", "late", features, engine=spark_thrift)
+    assert spec == bin2sql.fit(frame, "late", features)
+    assert all(feature.size > 1 for feature in spec.features.values())
 
-        # The server takes any password.
-        result = bin2sql.check(spec, data="trips", engine=url.replace("@", ":secret@"))
-        assert result.ok, result
-        assert [result.features[name].rows for name in features] == [1200] * 5
+    # The server takes any password.
+    result = bin2sql.check(spec, data="by_url", engine=spark_thrift.replace("@", ":secret@"))
+    assert result.ok, result
+    assert [result.features[name].rows for name in features] == [1200] * 5
 
-        with pytest.raises(bin2sql.Bin2SqlError, match="`nowhere` cannot be found") as caught:
-            bin2sql.fit("nowhere", "late", features, engine=url)
-        assert not any(noise in str(caught.value) for noise in ("\n", "TStatus", "org.apache"))
+    with pytest.raises(bin2sql.Bin2SqlError, match="`nowhere` cannot be found") as caught:
+        bin2sql.fit("nowhere", "late", features, engine=spark_thrift)
+    assert not any(noise in str(caught.value) for noise in ("\n", "TStatus", "org.apache"))

@@ -21,19 +21,8 @@ COMPUTED_ROWS = computed.rows(100)
 def site(request):
     site = request.getfixturevalue(request.param)
     site.computed = site.load(COMPUTED_ROWS)
-    site.wide = by_columns(site, WIDE_ROWS) if request.param == "trino" else site.load(WIDE_ROWS)
+    site.wide = site.load(WIDE_ROWS)
     return site
-
-
-def by_columns(site, rows):
-    """Trino takes minutes to plan such wide VALUES."""
-    arrays = [
-        f"CAST(ARRAY{column.to_pylist()} AS ARRAY({site.sql_type(column.type)}))"
-        for column in rows.columns
-    ]
-    listed = f"UNNEST({', '.join(arrays)}) AS listed ({', '.join(rows.column_names)})"
-    site.execute(f"CREATE TABLE wide AS SELECT * FROM {listed.replace('None', 'NULL')}")
-    return "wide"
 
 
 def require_exact(site, spec, rows, table, values, **options):

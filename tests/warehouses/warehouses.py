@@ -1,5 +1,6 @@
 """Engines that tests may also write to. Rows go in by each engine's own route, never our SQL."""
 
+import json
 import sqlite3
 from contextlib import closing, contextmanager
 from datetime import date
@@ -145,7 +146,24 @@ class MySQLWarehouse(ServerWarehouse):
 
 
 class TrinoWarehouse(DriverWarehouse):
-    marker = "?"
+    def fill(self, name, table):
+        """Each column travels as one JSON text, since Trino takes minutes to plan long VALUES."""
+        arrays = []
+        for column in table.columns:
+            cells = json.dumps([self.bound(value) for value in column.to_pylist()])
+            texts = "CAST(JSON_PARSE('{}') AS ARRAY(VARCHAR))".format(cells.replace("'", "''"))
+            arrays.append(texts)
+        names = ", ".join(f"c{i}" for i in range(len(arrays)))
+        typed = self.renamed(table, lambda column, kind: f"CAST({column} AS {self.sql_type(kind)})")
+        rows = f"SELECT {typed} FROM UNNEST({', '.join(arrays)}) AS listed ({names})"
+        self.execute(f"CREATE TABLE {name} AS {rows}")
+
+    def bound(self, value):
+        if isinstance(value, float):
+            return json.dumps(value)  # which spells NaN and Infinity as Trino does
+        if isinstance(value, Decimal):
+            return format(value, "f")
+        return None if value is None else str(value)
 
 
 class SQLiteWarehouse(DriverWarehouse):
