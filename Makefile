@@ -4,12 +4,16 @@ UV := $(BIN)/uv --quiet
 EXAMPLE := example_dbt_project
 SLOW := tests/warehouses tests/browser tests/install tests/peers
 DBT_GUIDE := 'tests/docs/test_docs.py::test_examples_run_and_print_what_is_shown[guide-dbt.md]'
+WITHOUT_DBT := $(addprefix --ignore=,$(SLOW) tests/export/dbt) --deselect $(DBT_GUIDE)
+# These try our own logic on many cases, and ask nothing more of a library than the other tests do.
+OWN_LOGIC := tests/export tests/engines tests/docs tests/sql tests/workflow/test_crossings.py \
+	tests/workflow/test_holdouts.py $(patsubst %,tests/fitting/test_%.py,classics exact_searches groups limits strength)
 IN_PARALLEL := -q -n auto --dist loadfile --no-loadscope-reorder
 export DO_NOT_TRACK := 1
 # Without cached bytecode every process compiles its imports, which skews timings.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo example test lint test-dbt test-engines test-install test-peers test-oldest bench clean
+.PHONY: demo example test test-variants lint test-dbt test-engines test-install test-peers test-oldest bench clean
 
 demo: .venv/demo.done  ## Fit the flights, score them, print Hive SQL, check parity, build in dbt
 	rm -rf build/demo && mkdir -p build/demo
@@ -26,7 +30,10 @@ example: .venv/demo.done  ## Regenerate the example's dbt files from its specs
 	cd $(EXAMPLE) && for spec in bins.yml lateness.yml; do ../$(BIN)/bin2sql generate --spec $$spec --dialect duckdb --emit dbt -o . || exit; done
 
 test: .venv/test.done  ## The quick tests, which need no server
-	$(BIN)/pytest $(IN_PARALLEL) $(addprefix --ignore=,$(SLOW) tests/export/dbt) --deselect $(DBT_GUIDE)
+	$(BIN)/pytest $(IN_PARALLEL) $(WITHOUT_DBT) -m 'not variant'
+
+test-variants: .venv/test.done  ## The quick tests again, on their further dialects, sources and options
+	$(BIN)/pytest $(IN_PARALLEL) $(WITHOUT_DBT) -m variant
 
 test-dbt: .venv/test.done  ## The tests of everything for dbt, on DuckDB
 	$(BIN)/pytest $(IN_PARALLEL) $(DBT_GUIDE) tests/export/dbt
@@ -39,7 +46,7 @@ lint: .venv/test.done  ## Style, types and one-way imports
 
 test-engines: .venv/engines.done .venv-dbt/done  ## Real engines and a browser; needs a JDK, micromamba and Chromium
 	.venv-dbt/bin/pytest -q tests/export/dbt/test_engine.py
-	$(BIN)/pytest -q -n 2 --dist loadgroup tests/warehouses tests/browser
+	$(BIN)/pytest -q -n 2 --dist loadgroup --durations=30 tests/warehouses tests/browser
 
 test-install: .venv/test.done  ## Install from a wheel and from git, outside the checkout
 	$(BIN)/pytest -q tests/install
@@ -48,7 +55,7 @@ test-peers: .venv-peers/done  ## Imported bins against their own libraries
 	.venv-peers/bin/pytest -q tests/peers
 
 test-oldest: .venv-oldest/done  ## The oldest versions that pyproject.toml allows
-	.venv-oldest/bin/pytest $(IN_PARALLEL) $(addprefix --ignore=,$(SLOW) tests/export tests/engines tests/docs tests/sql)
+	.venv-oldest/bin/pytest $(IN_PARALLEL) $(addprefix --ignore=,$(SLOW) $(OWN_LOGIC)) -k 'not every_dialect'
 
 bench: .venv/engines.done .venv-peers/done  ## Print the figures of docs/performance.md
 	$(BIN)/python -m benchmarks

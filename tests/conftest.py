@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from bin2sql.cli.main import main
+from bin2sql.parity.probes import expressions
 
 gc.set_threshold(100_000)  # as the command line does. dbt in this process makes many objects
 os.environ["DO_NOT_TRACK"] = "1"
@@ -27,11 +28,41 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """For `--dist loadgroup`, two runs of about equal length, so that no JVM starts twice."""
     for item in items:
-        names = " ".join([item.nodeid, *getattr(item, "fixturenames", ())]).lower()
-        in_first = "hive" in names or "trino" in names
-        item.add_marker(pytest.mark.xdist_group("first" if in_first else "second"))
+        item.add_marker(pytest.mark.xdist_group(_worker_group(item)))
+        if _is_variant(item):
+            item.add_marker(pytest.mark.variant)
+
+
+def _worker_group(item):
+    """For `--dist loadgroup`: a server's tests share a worker, so that it starts only once."""
+    names = " ".join([item.nodeid, *getattr(item, "fixturenames", ())]).lower()
+    servers = (name for name in ("spark", "hive", "trino", "postgres", "mysql") if name in names)
+    return next(servers, item.path.stem)
+
+
+def _is_variant(item):
+    """Whether this case of a test is left out by the test's `quick_cases` mark."""
+    quick = item.get_closest_marker("quick_cases")
+    if quick is None or not hasattr(item, "callspec"):
+        return False
+    return set(quick.args).isdisjoint(item.callspec.id.split("-"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def probe_searches():
+    """The results of the slow search for an expression's probes, which most dialects share."""
+    search, results = expressions.landing_rows, {}
+
+    def remembered(expression, *arguments):
+        key = repr((expression.root, expression.column_types, arguments))
+        if key not in results:
+            results[key] = search(expression, *arguments)
+        return results[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(expressions, "landing_rows", remembered)
+        yield results
 
 
 @pytest.fixture(scope="session")

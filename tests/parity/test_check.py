@@ -36,6 +36,7 @@ def saved(tmp_path):
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.quick_cases("duckdb", "hive", "snowflake")
 def test_every_dialect_passes_fresh_and_saved(dialect, saved):
     spec = awkward_spec(DIALECTS[dialect])
     spec = spec.select(name for name in spec.features if name not in ("label", "kind", "rate"))
@@ -86,6 +87,7 @@ def test_an_edit_that_changes_a_result_is_caught(saved, old, new):
 
 
 @pytest.mark.parametrize("dialect", ["hive", "postgres", "mysql"])
+@pytest.mark.quick_cases("hive")
 def test_every_literal_and_comparison_matters(saved, dialect):
     spec = SPEC.select(["km", "region"])
     sql = generate(spec, dialect)
@@ -222,6 +224,7 @@ def test_rows_of_any_storage(engine):
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "mysql", "tsql"])
+@pytest.mark.quick_cases("sqlite")
 def test_a_gap_that_pandas_keeps_as_nan_is_null_where_there_is_no_nan(dialect):
     km, n = Feature("km", "number", cuts=[0.7]), Feature("n", "integer", groups=[[1], [2]])
     ratio = Feature("ratio", "number", cuts=[2], sql="coalesce(km, 5) / n")

@@ -96,12 +96,13 @@ def test_only_what_the_engine_takes():
     )
 
 
-def test_tables_are_small_and_the_same_every_time():
+def test_tables_are_small_and_the_same_every_time(probe_searches):
     dialect = get_dialect("duckdb")
     points = {"number": [cut / 7 for cut in range(100)], "integer": [1, 5], "text": ["a", "b"]}
     for sample in random_expressions("probes", 6):
         aims = points.get(sample.expression.type, [])
         for _, table in expression_probes(sample.expression, aims, dialect):
             assert 2 < len(table) <= 600, sample.text
-    first, second = (repr(probed("a / b", [0.3])["float"].to_pylist()) for _ in range(2))
-    assert first == second
+    first = repr(probed("a / b", [0.3])["float"].to_pylist())
+    probe_searches.clear()
+    assert repr(probed("a / b", [0.3])["float"].to_pylist()) == first

@@ -26,6 +26,7 @@ def values(text, types=None, **columns):
 
 
 @pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.quick_cases("double")
 def test_random_expressions(storage):
     table = random_rows(storage)
     rows = table.to_pylist()

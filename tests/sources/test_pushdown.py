@@ -58,6 +58,7 @@ def test_ranges_are_exact_and_even(connection):
 
 
 @pytest.mark.parametrize("method", ["tree", "optimal", "equal_width"])
+@pytest.mark.quick_cases("optimal")
 def test_a_fit_on_ranges_is_as_good_and_its_counts_are_exact(connection, method):
     features = {name: {"method": method} for name in SHAPES}
     features["outliers"]["special"] = [[-9]]

@@ -107,6 +107,7 @@ def test_merging_a_crosss_bins_shows_in_the_diff(cli):
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.quick_cases("duckdb", "hive", "snowflake")
 def test_every_dialect_passes_in_simulation(dialect):
     assert bin2sql.check(SPEC, dialect, features=["burden", "joined"], value="id").mismatches == []
 

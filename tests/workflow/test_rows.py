@@ -35,7 +35,15 @@ def frame():
     )
 
 
-@pytest.fixture(params=["pandas", "polars", "csv", "parquet", "long", "duckdb", "sqlite"])
+@pytest.fixture(
+    params=[
+        *["pandas", "long", "sqlite"],
+        *(
+            pytest.param(kind, marks=pytest.mark.variant)
+            for kind in ("polars", "csv", "parquet", "duckdb")
+        ),
+    ]
+)
 def stored(request, tmp_path, monkeypatch):
     """Turns a frame into the data and the engine of one kind of source, in another order."""
     if request.param == "long":

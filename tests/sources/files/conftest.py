@@ -35,7 +35,7 @@ def _messages_name_flags():
         yield
 
 
-@pytest.fixture(params=["stored", "parsed"])
+@pytest.fixture(params=["stored", pytest.param("parsed", marks=pytest.mark.variant)])
 def short_and_long(request, monkeypatch):
     """A long CSV file is parsed as it is read, and must give what its stored cells would."""
     if request.param == "parsed":

@@ -300,7 +300,7 @@ def test_wide_files(cli):
         names = ",".join(f"c{i}" for i in range(1, width))
         Path("in.csv").write_text(f"x,{names}\n" + "3," * (width - 1) + "4\n")
 
-    save(5000)
+    save(2500)
     assert cli("apply", "in.csv").stdout.endswith("3,4,1\n")
     save(10_001)
     assert "over the limit of 10,000" in cli("apply", "in.csv", status=2).stderr

@@ -10,8 +10,6 @@ import pytest
 from bin2sql import Bin2SqlError
 from tests.sources.opening import open_source
 
-pytestmark = pytest.mark.usefixtures("short_and_long")
-
 HEADER = ["country", "code", "amount", "day", "late"]
 ROWS = [
     ["NA", "007", "1234.5", "2024-01-31", "1"],
@@ -73,6 +71,7 @@ SAME = {
 
 
 @pytest.mark.parametrize("name", SAME)
+@pytest.mark.usefixtures("short_and_long")
 def test_files_as_people_save_them(saved, name):
     assert read(saved(SAME[name])) == CLEAN
 
@@ -93,6 +92,7 @@ def test_files_as_people_save_them(saved, name):
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
+@pytest.mark.usefixtures("short_and_long")
 def test_doubtful_files_name_the_cause(saved, content, message, options):
     with pytest.raises(Bin2SqlError, match=message):
         read(saved(content))
@@ -101,6 +101,7 @@ def test_doubtful_files_name_the_cause(saved, content, message, options):
 
 
 @pytest.mark.parametrize("cell", ["1.234", "1,234", "1.000"])
+@pytest.mark.usefixtures("short_and_long")
 def test_a_separator_that_may_be_a_decimal_mark(saved, cell):
     path = saved(f"x;y\n{cell};1\n5;0\n")
     with pytest.raises(Bin2SqlError, match=r"two ways.*--decimal"):
@@ -110,6 +111,7 @@ def test_a_separator_that_may_be_a_decimal_mark(saved, cell):
     assert read(path, ["x"], decimal=",."[cell[1] == ","])["x"] == [digits, 5]
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_a_type_that_shows_late(saved):
     path = saved("a,b,c,d\n" + "1,,7,1.5\n" * 150_000 + "5.7,2.5,A7,oops\n")
     found = read(path, ["a", "b", "c"])
@@ -123,6 +125,7 @@ def test_a_type_that_shows_late(saved):
     assert read(path, ["d"], types={"d": "text"})["d"][-1] == "oops"
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_the_specs_types_decide_and_nothing_is_rounded(saved):
     path = saved("a,b,c,d\n1,007,9007199254740993.0,9007199254740993\n2,5.7,-,5.5\n")
     known = {"a": "text", "b": "integer", "c": "integer", "d": "integer"}
@@ -137,11 +140,13 @@ def test_the_specs_types_decide_and_nothing_is_rounded(saved):
         read(path, ["a"], {"a": "date"})
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_empty_text_is_not_null_and_long_ids_are_text(saved):
     path = saved('a,b\n"",123456789012345678901\n,2\nx,3\n')
     assert read(path, "ab") == {"a": ["", None, "x"], "b": ["123456789012345678901", "2", "3"]}
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_rows_of_gaps_stay_where_they_may_be_real(saved):
     assert read(saved("x\n1\n\n2\n"), "x") == {"x": [1, None, 2]}
     assert read(saved("x,y\n1,\n,\n,2\n"), "x") == {"x": [1, None, None]}
@@ -160,6 +165,7 @@ def test_other_formats(saved, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.jsonl.gz"])
+@pytest.mark.usefixtures("short_and_long")
 def test_a_gzip_file_cut_short_is_refused(saved, name):
     line = "{0},{0}\n" if "csv" in name else '{{"x": {0}}}\n'
     whole = gzip.compress(
@@ -190,12 +196,14 @@ def test_partitioned_folders_and_globs(tmp_path, saved, suffix):
 
 
 @pytest.mark.parametrize("cell", ["1.234", '"1,234"'])
+@pytest.mark.usefixtures("short_and_long")
 def test_a_list_in_another_column_does_not_decide_the_decimal_mark(saved, cell):
     with pytest.raises(Bin2SqlError, match="two ways"):
         read(saved(f'x,codes\n{cell},"1,2"\n4,3\n'), "x")
     assert read(saved("x;y\n1.234;1,2\n4;3\n"), "x") == {"x": [1234, 4]}
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_long_integers_are_never_rounded(saved):
     with pytest.raises(Bin2SqlError, match="cannot be read exactly"):
         read(saved("x\n9007199254740993\n1e3\n"), "x", {"x": "integer"})
@@ -221,11 +229,13 @@ def test_a_hidden_sheet_is_passed_over(tmp_path):
     assert read(tmp_path / "a.xlsx", "x", sheet="old") == {"x": [7, 8]}
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_a_faulty_condition_is_blamed(saved):
     with pytest.raises(Bin2SqlError, match="cannot apply --where"):
         read(saved(text()), where="late = 'Yes'")
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_a_row_of_na_is_not_an_empty_row(saved):
     assert read(saved("x,y\n1,2\nNA,NA\n,\n3,4\n"), "x") == {"x": [1, None, 3]}
 
@@ -240,17 +250,20 @@ def test_a_plain_csv_is_read_only_once(saved):
     ("early", "late"),
     [("1", "007"), ("1", "0x1f"), ("1", "1_000"), ("1", "A"), ("true", "yes"), ("true", "t")],
 )
+@pytest.mark.usefixtures("short_and_long")
 def test_late_text_that_duckdb_would_cast(saved, early, late):
     path = saved("x,y\n" + f"{early},1\n" * 400 + f"{late},1\n")
     assert read(path, "x")["x"] == [early] * 400 + [late]
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_totals_under_times_with_a_zone(saved):
     with pytest.raises(Bin2SqlError, match="holds totals"):
         read(saved("t,at,x\na,2024-01-31T10:00:00Z,1\nTotal,,1\n"), "x")
     assert read(saved("t,at,x\na,2024-01-31T10:00:00Z,1\n"), "x") == {"x": [1]}
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_nan_is_missing_to_a_filter(saved):
     path = saved("x,y\n0.5,1\nNaN,2\n9.5,3\n")
     assert read(path, "y", where="x > 1") == {"y": [3]}

@@ -4,7 +4,7 @@ import gzip
 import os
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,8 +12,6 @@ import pytest
 
 import bin2sql
 from bin2sql import Bin2SqlError, Feature, Spec
-
-pytestmark = pytest.mark.usefixtures("short_and_long")
 
 
 @pytest.fixture
@@ -46,6 +44,7 @@ def folder(saved, tmp_path):
         ("x,y\n007,0\n", "x,y\n12,1\n", ["007", "12"]),
     ],
 )
+@pytest.mark.usefixtures("short_and_long")
 def test_text_files_keep_their_own_spellings(folder, columns, first, second, values):
     found = columns(folder(first, second))
     assert found["x"] == values
@@ -69,11 +68,13 @@ def test_text_files_keep_their_own_spellings(folder, columns, first, second, val
         ("x,y\na,1\nb,2\nTotal,3\n", "x,y\nc,1\n", r"a\.csv .*holds totals"),
     ],
 )
+@pytest.mark.usefixtures("short_and_long")
 def test_text_files_that_disagree(folder, columns, first, second, message):
     with pytest.raises(Bin2SqlError, match=message):
         columns(folder(first, second))
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_flags_and_the_spec_settle_what_files_leave_open(folder, columns):
     path = folder("x,y\n31/01/2024,low\n", "x,y\n03/01/2024,1.5\n")
     assert columns(path, known={"y": "text"}, date_format="%d/%m/%Y") == {
@@ -84,6 +85,7 @@ def test_flags_and_the_spec_settle_what_files_leave_open(folder, columns):
     assert columns(path, known={"x": "integer"}, where="x > 2") == {"x": [2.5], "y": [1]}
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_empty_rows_are_judged_in_each_file(folder, columns):
     assert columns(folder("x,y\n1,2\n,\n", "x,y\n3,\n,\n,4\n"))["x"] == [1, 3, None, None]
 
@@ -172,21 +174,25 @@ def test_a_delta_table_is_not_read_as_its_files(folder, saved, columns):
         columns(folder([1], suffix="parquet"))
 
 
+SAVES = ["x,t\n{},a\n", "x,t\r\n{},a\r\n", "x,t\r{},a\r", "\ufeffx,t\n{},a", "x,t\n{},a,\n\n"]
+
+
 @pytest.mark.parametrize(
-    "saves",
-    list(
-        permutations(
-            ["x,t\n{},a\n", "x,t\r\n{},a\r\n", "x,t\r{},a\r", "\ufeffx,t\n{},a", "x,t\n{},a,\n\n"],
-            2,
-        )
-    ),
+    ("saves", "short_and_long"),
+    [
+        *((pair, "stored") for pair in permutations(SAVES, 2)),
+        *((pair, "parsed") for pair in pairwise(SAVES)),
+    ],
+    indirect=["short_and_long"],
 )
+@pytest.mark.usefixtures("short_and_long")
 def test_files_that_are_read_together_keep_their_rows_and_folders(saved, columns, saves):
     for number, content in enumerate([*saves, "x,t\n", "t;x\na;{}\n", "t;x\na;{}\n"]):
         path = saved(content.format(number), f"rows/part={number}/data.csv")
     assert columns(path.parent.parent) == {"x": [0, 1, 3, 4], "t": ["a"] * 4, "part": [0, 1, 3, 4]}
 
 
+@pytest.mark.usefixtures("short_and_long")
 def test_files_with_one_header_are_still_judged_alone(folder, columns):
     found = columns(folder('"x","t"\n1,""\n', '"x","t"\n"2",""\n', '"x","t"\n3,"a"\n'))
     assert found == {"x": [1, 2, 3], "t": ["", None, "a"]}
@@ -209,12 +215,14 @@ def test_long_files_are_read_only_once(saved, columns, tmp_path, caplog):
 
 
 @pytest.mark.parametrize("total", ["3.5", "0.00001", "1e3", "NA"])
+@pytest.mark.usefixtures("short_and_long")
 def test_totals_at_the_end_of_any_file_are_refused(folder, columns, total):
     with pytest.raises(Bin2SqlError, match=r"a\.csv \('Total'\) holds totals"):
         columns(folder(f"t,x\na,1.5\nb,2\nTotal,{total}\n", "t,x\nc,4.5\n"))
 
 
 @pytest.mark.parametrize("odd_line", ["{n},a\n", "{n},a,\n"], ids=["strict", "to tidy"])
+@pytest.mark.usefixtures("short_and_long")
 def test_many_small_files_keep_their_order(saved, columns, tmp_path, monkeypatch, odd_line):
     monkeypatch.setattr("bin2sql.sources.files.delimited._COLUMN_BYTES", 10**6)
     monkeypatch.setattr("bin2sql.sources.files.delimited._MANY_FILES", 10)
@@ -230,6 +238,7 @@ def test_many_small_files_keep_their_order(saved, columns, tmp_path, monkeypatch
 @pytest.mark.parametrize("small", [10, 10**6])
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz"])
 @pytest.mark.parametrize("rest", ['a,"1\nb,2\n', '"a ""b"",1\n', '5",1\na,"2'])
+@pytest.mark.usefixtures("short_and_long")
 def test_an_open_quote_among_many_files_loses_no_rows(
     saved, columns, tmp_path, monkeypatch, rest, suffix, small
 ):

@@ -88,13 +88,13 @@ def test_months_that_may_be_labels(saved, columns, caplog, cell, date_format):
     assert columns(saved(column(cell)), date_format=date_format)["x"] == [datetime(2021, 3, 1)]
 
 
-@pytest.mark.parametrize("gap", ["- ", " - ", "-", "\u00a0N/A", "\\N", "."])
 @pytest.mark.parametrize(
     ("cell", "value"),
     [(" 7 ", 7), (" true ", True), (" 2024-01-31 10:00 ", datetime(2024, 1, 31, 10))],
 )
-def test_padded_cells_beside_gaps(saved, columns, cell, value, gap):
-    assert columns(saved(column(cell, gap)))["x"] == [value, None]
+def test_padded_cells_beside_gaps(saved, columns, cell, value):
+    gaps = ["- ", " - ", "-", "\u00a0N/A", "\\N", "."]
+    assert columns(saved(column(cell, *gaps)))["x"] == [value, *[None] * len(gaps)]
 
 
 def test_the_quick_cast_takes_only_what_python_takes_for_a_number():
@@ -153,12 +153,13 @@ def test_a_bracketed_thousand_is_as_doubtful_as_a_bare_one(saved, columns):
     assert columns(path, decimal=".")["x"] == [-1200, 3400]
 
 
-@pytest.mark.parametrize("error", ["#DIV/0!", "#NAME?", "#WERT!", "#¡REF!", "#####", "Err:502"])
-def test_a_spreadsheets_error_is_missing_among_numbers_and_dates(saved, columns, error):
-    assert columns(saved(column(1.5, error, 2)))["x"] == [1.5, None, 2]
-    assert columns(saved(column(*range(400), error)))["x"] == [*range(400), None]
-    assert columns(saved(column("2024-01-31", error)))["x"] == [date(2024, 1, 31), None]
-    assert columns(saved(column("red", error)))["x"] == ["red", error]
+def test_a_spreadsheets_error_is_missing_among_numbers_and_dates(saved, columns):
+    errors = ["#DIV/0!", "#NAME?", "#WERT!", "#¡REF!", "#####", "Err:502"]
+    gaps = [None] * len(errors)
+    assert columns(saved(column(1.5, *errors, 2)))["x"] == [1.5, *gaps, 2]
+    assert columns(saved(column(*range(400), *errors)))["x"] == [*range(400), *gaps]
+    assert columns(saved(column("2024-01-31", *errors)))["x"] == [date(2024, 1, 31), *gaps]
+    assert columns(saved(column("red", *errors)))["x"] == ["red", *errors]
 
 
 @pytest.mark.parametrize(
