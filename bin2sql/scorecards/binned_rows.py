@@ -15,14 +15,17 @@ from bin2sql.spec.records import Target
 
 @contextmanager
 def binned_rows(
-    source: Source, features: Sequence[Feature], target: Target
+    source: Source, features: Sequence[Feature], target: Target, amounts: Sequence[str] = ()
 ) -> Iterator[BinnedRows]:
-    """A source's rows in the features' bins, totalled by its engine or else with numpy."""
+    """A source's rows in the features' bins, totalled by its engine or else with numpy.
+
+    `amounts` are columns of numbers to add up too. A value that is not finite counts as 0.
+    """
     if isinstance(source, EngineSource):
-        yield EngineRows(source, target)
+        yield EngineRows(source, target, amounts)
         return
     with TemporaryFile() as spool:
-        yield LocalRows(source, features, target, spool)
+        yield LocalRows(source, features, target, spool, amounts)
 
 
 def has_weightless_rows(source: Source, target: Target) -> bool:

@@ -30,8 +30,9 @@ _SQUARED_RESIDUAL = "w * w / n * (y - p) * (y - p)"
 
 
 class EngineRows(BinnedRows):
-    def __init__(self, source: SqlSource, target: Target) -> None:
+    def __init__(self, source: SqlSource, target: Target, amounts: Sequence[str] = ()) -> None:
         self._source, self._target, self._dialect = source, target, source.dialect
+        self._amounts = amounts
 
     def moments(self, model: Model) -> Moments:
         return self._moments(model, _CURVATURE)
@@ -97,20 +98,37 @@ class EngineRows(BinnedRows):
         return grids
 
     def sums(self, sets: Sequence[Sequence[ModelTerm]]) -> tuple[Array, Cells]:
-        terms = [term for terms in sets for term in terms]
+        return self.breakdowns(sets[:-1], sets[-1:])[0]
+
+    def breakdowns(
+        self, sets: Sequence[Sequence[ModelTerm]], parts: Sequence[Sequence[ModelTerm]]
+    ) -> list[tuple[Array, Cells]]:
+        terms = [term for term_set in (*sets, *parts) for term in term_set]
         values = iter(f"x{i}" for i in range(len(terms)))
-        keys = {
-            f"k{i}": " + ".join(next(values) for _ in term_set) for i, term_set in enumerate(sets)
-        }
-        items = [*(f"{sql} AS {key}" for key, sql in keys.items()), "n", "w", "y"]
-        keyed = f"(\n{query(items, self._terms(terms))}\n) AS keyed"
-        totals = self._totals(list(keys), [*_CLASS_TOTALS, *_CLASS_SQUARES], keyed).T
-        return totals[: len(keys)].astype(np.int64), Cells(*np.split(totals[len(keys) :], 3))
+        added = [" + ".join(next(values) for _ in term_set) or "0" for term_set in (*sets, *parts)]
+        rows = self._terms(terms)
+        if len(parts) > 1:
+            rows += self._beside({"part": range(len(parts))})
+            added[len(sets) :] = [_chosen("part", added[len(sets) :]), "part"]
+        keys = [f"k{i}" for i in range(len(added))]
+        amounts = [f"a{i}" for i in range(len(self._amounts))]
+        items = [f"{sql} AS {key}" for sql, key in zip(added, keys, strict=True)]
+        keyed = f"(\n{query([*items, 'n', 'w', 'y', *amounts], rows)}\n) AS keyed"
+        amount_sums = [f"SUM(w * {side} * {a})" for a in amounts for side in ("(1 - y)", "y")]
+        totals = self._totals(keys, [*_CLASS_TOTALS, *_CLASS_SQUARES, *amount_sums], keyed).T
+        by_part = [totals]
+        if len(parts) > 1:
+            by_part = [totals[:, totals[len(keys) - 1] == part] for part in range(len(parts))]
+        return [
+            (lines[: len(sets) + 1].astype(np.int64), Cells.of(lines[len(keys) :]))
+            for lines in by_part
+        ]
 
     def _terms(self, terms: Sequence[ModelTerm]) -> str:
         """A relation with each row's terms as x0, x1 and so on, and its n, w and y."""
         outputs = [(f, Output(f"x{i}", WOE, by_id)) for i, (f, by_id) in enumerate(terms)]
-        return self._fenced(self._source.labelled_rows(outputs, self._target), "terms")
+        rows = self._source.labelled_rows(outputs, self._target, self._amounts)
+        return self._fenced(rows, "terms")
 
     def _predicted(self, model: Model, others: Sequence[ModelTerm] = ()) -> str:
         """A relation with each row's terms, and the model's log odds z and probability p."""

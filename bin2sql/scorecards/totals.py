@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from bin2sql.counts.tally import Tally
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.transform import Array
@@ -40,12 +42,19 @@ class Cells(NamedTuple):
     rows: Array
     weights: Array
     weight_squares: Array | None = None  # only `BinnedRows.sums` gives them
+    amounts: Sequence[Array] = ()  # and the weighted sum of each column that the rows came with
 
     @property
     def tally(self) -> Tally:
         return Tally(
             self.rows.round().astype("int64"), self.weights, weight_squares=self.weight_squares
         )
+
+    @classmethod
+    def of(cls, lines: Array) -> "Cells":
+        """The cells from a matrix with two lines for each total, in the order of the fields."""
+        rows, weights, weight_squares, *amounts = np.split(lines, len(lines) // 2)
+        return cls(rows, weights, weight_squares, amounts)
 
 
 class PairTotals(NamedTuple):
@@ -82,3 +91,9 @@ class BinnedRows(ABC):
 
         The keys have a row for each set.
         """
+
+    def breakdowns(
+        self, sets: Sequence[Sequence[ModelTerm]], parts: Sequence[Sequence[ModelTerm]]
+    ) -> list[tuple[Array, Cells]]:
+        """For each of the `parts`, the `sums` of the `sets` and then that part."""
+        return [self.sums([*sets, part]) for part in parts]

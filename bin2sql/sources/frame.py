@@ -116,7 +116,8 @@ class ColumnSource(Source):
         """Where each row's bin is among the feature's bins."""
         return bin_places(feature.rule, self.ids(feature, narrow_id_type(feature.rule)))
 
-    def _numbers(self, name: str) -> Array:
+    def numbers(self, name: str) -> Array:
+        """A column as doubles, with NaN for its gaps."""
         column = self.column(name)
         values, missing = column.values.astype(np.float64), column.missing()
         if missing is not None:
@@ -128,10 +129,10 @@ class ColumnSource(Source):
         parts: dict[str, Any] = {}
         tests, origin = [], 0.0
         if target.weight is not None:
-            parts["weights"] = self._numbers(target.weight)
+            parts["weights"] = self.numbers(target.weight)
             tests.append(parts["weights"] > 0)
         if self.repeats is not None:
-            parts["repeats"] = self._numbers(self.repeats)
+            parts["repeats"] = self.numbers(self.repeats)
             tests.append(parts["repeats"] > 0)
             if target.weight is not None:
                 parts["weights"] *= parts["repeats"]
@@ -140,7 +141,7 @@ class ColumnSource(Source):
             if (missing := column.missing()) is not None:
                 tests.append(column.per_row(~missing))
             if target.kind == "continuous":
-                amounts = self._numbers(target.name)
+                amounts = self.numbers(target.name)
                 if isinstance(target, ClippedTarget):
                     amounts = amounts.clip(target.low, target.high)
                 origin = float(np.nanmin(amounts))

@@ -323,10 +323,13 @@ class SqlSource(Source):
         values = self._values(key.input, key.name, array)
         return Column(key.name, "integer", bin_ids(key.rule, values))
 
-    def labelled_rows(self, outputs: Sequence[tuple[Feature, Output]], target: Target) -> str:
+    def labelled_rows(
+        self, outputs: Sequence[tuple[Feature, Output]], target: Target, amounts: Sequence[str] = ()
+    ) -> str:
         """A SELECT of some outputs for each row that counts toward a binary target, or none.
 
         After them come y, which is 1 for an event, the weight w, and the n rows that it stands for.
+        The finite values of any columns of `amounts` follow as a0, a1 and so on.
         """
         joining = replace(self.dialect, renames_clashes=True)
         items, joins = list[str](), list[str]()
@@ -345,8 +348,9 @@ class SqlSource(Source):
         one = literals.double(1, self.dialect)
         items.append(f"CASE WHEN {is_event} THEN 1 ELSE 0 END AS y")
         items += [f"{' * '.join(scales) or one} AS w", f"{scales[0] if self.repeats else one} AS n"]
+        items += [f"{self._field(name).finite} AS a{i}" for i, name in enumerate(amounts)]
         where = [f"WHERE {' AND '.join(conditions)}"] if conditions else []
-        roles = filter(None, (target.name, target.weight, self.repeats))
+        roles = filter(None, (target.name, target.weight, self.repeats, *amounts))
         relation = self._relation([*key_columns(feature for feature, _ in outputs), *roles])
         return select_query(items, relation, [*joins, *where])
 
