@@ -76,7 +76,7 @@ def test_edited_points_are_the_model_and_are_not_lost(cli, printed):
     found = cli("diff", "old.yml", "--data", "loans.csv", status=1).stdout
     assert f"points of id 0: {was} -> {was - 60}" in found
     assert f"0 score higher and {hit.sum():,} lower, by -60 to +0 points" in found
-    assert f"mean: {scores(old).mean():.1f} -> {scores(old).mean() - 60 * hit.mean():.1f}" in found
+    assert f"from {scores(old).mean():.1f} to {scores(old).mean() - 60 * hit.mean():.1f}" in found
     fell = (hit & scores(old).between(500, 549)).sum()
     assert re.search(rf"500 to 549 +under 500 +{fell:,} ", found)
 

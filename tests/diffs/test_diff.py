@@ -52,6 +52,11 @@ def test_the_command(cli):
     printed = cli("diff", "old.yml", "new.yml", "--data", "data.csv", status=1).stdout
     for line in ("cuts removed: 2", "moved from id 0 to id 1: b", "2 rows (33.3%) change id"):
         assert line in printed
+    assert printed.split("\n\n")[0].splitlines() == [
+        "Bins changed: x, c.",
+        "Rows that change id: 50.0% in c, 33.3% in x.",
+    ]
+    assert cli("diff", "old.yml", "new.yml", status=1).stdout.startswith("Bins changed: x, c.\nTo ")
     assert json.loads(cli("diff", "old.yml", "new.yml", "--json", status=1).stdout)["ok"] is False
 
 

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
@@ -18,6 +19,16 @@ from bin2sql.errors import listing
 from bin2sql.masking import printable
 from bin2sql.reports.formatting import cell, figure, sample
 from bin2sql.spec.values import spell
+
+_HEADINGS = _ADDED, _REMOVED, _BINS, _POINTS, _OUTPUTS, _SPEC = (
+    "Features added",
+    "Features removed",
+    "Bins changed",
+    "Points changed",
+    "Labels, rates or reasons changed",
+    "Also changed",
+)
+_OF_BINS = ("input", "type", "closed", "merge", "columns", "bins", "cut", "category", "combination")
 
 
 @click.command()
@@ -57,6 +68,9 @@ def command(
 
 
 def _sections(difference: Diff) -> Iterator[str]:
+    if difference.ok:
+        return
+    yield "\n".join(map(printable, _effect(difference)))
     for name, changes in groupby(difference.changes, lambda change: change.feature):
         lines = [
             f"{axis}: {line}" if axis else line
@@ -72,24 +86,59 @@ def _sections(difference: Diff) -> Iterator[str]:
         elif difference.moves is not None and name is not None:
             lines.append("no row changes id")
         yield "\n  ".join([printable(name or "spec"), *lines])
-    if difference.scores and not difference.ok:
-        yield "\n  ".join(["scores", *_score_lines(difference.scores)])
+    if difference.scores and difference.scores.bands:
+        moved = records_table([vars(move) for move in difference.scores.bands])
+        yield "\n  ".join(["rows that change band", *moved.splitlines()])
+
+
+def _effect(difference: Diff) -> Iterator[str]:
+    """A few lines on what has changed, and on how many rows that moves."""
+    names: dict[str, dict[str, None]] = {heading: {} for heading in _HEADINGS}
+    replaced = {change.feature for change in difference.changes if change.what == "feature"}
+    for change in difference.changes:
+        if change.what == "feature" or change.feature not in replaced - {None}:
+            names[_heading(change)][change.feature or change.what] = None
+    for name in names[_BINS]:  # whose outputs change as a matter of course
+        names[_OUTPUTS].pop(name, None)
+    yield from (f"{heading}: {listing(names[heading], 5)}." for heading in names if names[heading])
+    if difference.moves is None:
+        yield "To count the rows that this moves, give --data."
+    shares: dict[str, float] = defaultdict(float)
+    for move in difference.moves or ():
+        shares[move.feature] += move.share
+    if shares:
+        most_first = sorted(shares, key=lambda name: -shares[name])
+        moved = [f"{cell('share', shares[name])} in {name}" for name in most_first]
+        yield f"Rows that change id: {listing(moved, 5)}."
+    elif difference.moves is not None and names[_BINS]:
+        yield "No row changes id."
+    if difference.scores:
+        yield from _score_lines(difference.scores)
+
+
+def _heading(change: Change) -> str:
+    if change.feature is None:
+        return _SPEC
+    if change.what == "feature":
+        return _ADDED if change.old is None else _REMOVED
+    if change.what in ("scorecard", "points"):
+        return _POINTS
+    return _BINS if change.what in _OF_BINS else _OUTPUTS
 
 
 def _score_lines(moves: ScoreMoves) -> Iterator[str]:
     if not (moves.higher or moves.lower):
-        yield "no row's score changes"
+        yield "No row's score changes."
     else:
         yield (
-            f"of {moves.rows:,} rows, {moves.higher:,} score higher and {moves.lower:,} lower, by "
-            f"{moves.least_change:+} to {moves.greatest_change:+} points"
+            f"Of {moves.rows:,} rows, {moves.higher:,} score higher and {moves.lower:,} lower, by "
+            f"{moves.least_change:+} to {moves.greatest_change:+} points."
         )
-        yield f"mean: {moves.old_mean:.1f} -> {moves.new_mean:.1f}"
+        yield f"The mean score goes from {moves.old_mean:.1f} to {moves.new_mean:.1f}."
     if moves.bands:
         rows = sum(move.rows for move in moves.bands)
         share = sum(move.share for move in moves.bands)
-        yield f"{rows:,} rows ({cell('share', share)}) change band:"
-        yield from records_table([vars(move) for move in moves.bands]).splitlines()
+        yield f"{rows:,} rows ({cell('share', share)}) change band."
 
 
 def _lines(what: str, changes: Sequence[Change]) -> Iterator[str]:
