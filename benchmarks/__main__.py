@@ -13,6 +13,7 @@ SCRIPTS = {
     "commands": PEERS,
     "text_files": sys.executable,
     "large_files": sys.executable,
+    "cutoffs": sys.executable,
     "large_specs": sys.executable,
     "generated_sql": sys.executable,
     "scoring_sql": sys.executable,

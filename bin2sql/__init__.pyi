@@ -3,6 +3,7 @@ from .api.check import check as check
 from .api.classifier import ScorecardClassifier as ScorecardClassifier
 from .api.compare import Comparison as Comparison
 from .api.compare import compare as compare
+from .api.cutoffs import cutoffs as cutoffs
 from .api.diff import diff as diff
 from .api.drift import drift as drift
 from .api.edit import edit as edit
@@ -58,6 +59,11 @@ from .parity.results import CheckResult as CheckResult
 from .parity.results import FeatureResult as FeatureResult
 from .parity.results import Mismatch as Mismatch
 from .reports.charts import Chart as Chart
+from .scorecards.cutoffs import Cutoff as Cutoff
+from .scorecards.cutoffs import Cutoffs as Cutoffs
+from .scorecards.cutoffs import GroupAcceptance as GroupAcceptance
+from .scorecards.cutoffs import Swaps as Swaps
+from .scorecards.cutoffs import SwapSet as SwapSet
 from .spec.feature import Feature as Feature
 from .spec.records import Target as Target
 from .spec.scorecard import Scorecard as Scorecard

@@ -7,6 +7,7 @@ from bin2sql.api.generate import generate
 from bin2sql.api.spec import Spec
 from bin2sql.disk import PathLike, replacing, require_ours
 from bin2sql.errors import Bin2SqlError
+from bin2sql.options import CutoffOptions
 from bin2sql.spec.binning import require_spec
 from bin2sql.sql.dialects.registry import get_dialect
 from bin2sql.workflow.rows import Data, NewRowKeywords, Rows
@@ -25,18 +26,22 @@ def report(
     *,
     development: Data | None = None,
     recorded: bool = True,
+    accept: float | None = None,
+    at: int | None = None,
     **options: Unpack[NewRowKeywords],
 ) -> None:
     """Write an `.html` page or an `.xlsx` workbook. Both hold the same tables.
 
     The development rows and the holdout are read from the spec's recorded source, if it can be
     reached and `recorded` is true. `development` gives that table in its place: a DataFrame, say.
-    `data` is new rows to compare with, by period if `by` names a column.
+    `data` is new rows to compare with, by period if `by` names a column. `accept`, a share of
+    the rows, or `at`, a score, chooses the cut-off that the report shows.
 
     `options`, `count` and `weight` say how to read `data`, or `development` if there is no `data`.
     The count and the weight are by default the spec's, if the data has them.
     """
     from bin2sql.reports.build import build_report
+    from bin2sql.scorecards.cutoffs import require_sound
     from bin2sql.workflow.report import gather_evidence
 
     require_spec(spec)
@@ -47,6 +52,9 @@ def report(
         raise Bin2SqlError(f"cannot write {path}. End the name in .html or .xlsx.")
     if data is None and (by or every):
         raise Bin2SqlError("drift by period needs rows. Pass --data.")
+    cutoff = CutoffOptions(accept=accept, at=at)
+    if cutoff != CutoffOptions():
+        require_sound(cutoff, spec.require_scorecard())
     dialect = get_dialect(dialect).name
     fitted_rows, new_rows = rows, None
     if data is not None:  # then only the engine is shared, and only by a table's name
@@ -58,13 +66,13 @@ def report(
         from bin2sql.reports.excel import is_report_workbook, report_workbook
 
         require_ours(path, is_report_workbook, "a workbook")
-        evidence = gather_evidence(spec, *samples, by, every)
+        evidence = gather_evidence(spec, *samples, by, every, cutoff)
         content = report_workbook(build_report(spec, evidence, {}))
     else:
         from bin2sql.reports.html import is_report_page, report_page
 
         require_ours(path, is_report_page, "a report")
-        evidence = gather_evidence(spec, *samples, by, every)
+        evidence = gather_evidence(spec, *samples, by, every, cutoff)
         sql = {name: _sql(spec.select([name]), dialect) for name in spec.features}
         content = report_page(build_report(spec, evidence, sql)).encode()
     with replacing(path) as scratch:

@@ -8,6 +8,7 @@ from bin2sql.reports.evidence import Evidence
 from bin2sql.reports.model import Code, Finding, Report, Section, Text, anchor_of, linked, several
 from bin2sql.reports.sections.controls import edits_section, left_out_section, limits_section
 from bin2sql.reports.sections.correlations import correlations_section
+from bin2sql.reports.sections.cutoffs import cutoffs_section
 from bin2sql.reports.sections.drift import OUTCOME_STATES, STATES, drift_section, overview_record
 from bin2sql.reports.sections.feature import feature_findings, feature_section
 from bin2sql.reports.sections.samples import comparison_sections, data_section, development_ranking
@@ -53,6 +54,7 @@ def build_report(spec: Binning, evidence: Evidence, sql: Mapping[str, Code]) -> 
         *comparison_sections(spec, evidence),
         drift_section(evidence),
         card_section(spec, evidence),
+        cutoffs_section(spec, evidence),
         correlations_section(spec, evidence),
         limits_section(spec),
         edits_section(spec),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
@@ -178,6 +178,7 @@ class Plot:
     steps: Sequence[str] = ()
     percent: bool = False
     limit: float | None = None  # a level, drawn dashed
+    diagonal: bool = True  # whether one over numbers has a diagonal, and one scale both ways
 
     @property
     def is_a_dot(self) -> bool:
@@ -186,7 +187,7 @@ class Plot:
 
 
 def plot_svg(plot: Plot) -> str:
-    """Draw a plot. One that is over numbers has the same scale both ways, and a diagonal."""
+    """Draw a plot."""
     height = 210 if plot.steps else 320
     left, right = 58, _NARROW - 20
     y_axis = Axis.covering(_plotted_values(plot), height - 42, 28)
@@ -194,7 +195,8 @@ def plot_svg(plot: Plot) -> str:
         x_axis = Axis(-0.5, len(plot.steps) - 0.5, start=left, end=right)
         x_marks = _step_marks(plot.steps, x_axis)
     else:
-        x_axis = replace(y_axis, start=left, end=right)
+        xs = [x for series in plot.series for x in series.xs]
+        x_axis = Axis.covering(_plotted_values(plot) if plot.diagonal else [0, *xs], left, right)
         x_marks = _uncrowded(x_axis.marks(plot.percent))
 
     def point(x: float, y: float) -> tuple[float, float]:
@@ -238,8 +240,10 @@ def _plotted_values(plot: Plot) -> list[float]:
             values += [low, high]
     if plot.limit is not None:
         values += [0, plot.limit]
-    if not plot.steps:  # the two axes then share a scale
-        values += [0, *(x for series in plot.series for x in series.xs)]
+    if not plot.steps:
+        values.append(0)
+        if plot.diagonal:
+            values += [x for series in plot.series for x in series.xs]
     return values
 
 

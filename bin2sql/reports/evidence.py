@@ -7,6 +7,8 @@ from functools import cached_property
 from bin2sql.counts.statistics import totals_of
 from bin2sql.counts.tally import Tally
 from bin2sql.monitoring.results import Drift, FeatureDrift
+from bin2sql.options import CutoffOptions
+from bin2sql.scorecards.cutoffs import ScoredRows
 from bin2sql.spec.records import Target
 from bin2sql.spec.transform import Array
 
@@ -34,6 +36,7 @@ class Dataset:
     periods: Drift | None = None
     scores: ScoreTally | None = None
     all_scores: ScoreTally | None = None  # with the rows that have no target, if there are any
+    for_cutoffs: ScoredRows | None = None
 
     @property
     def whole(self) -> Tally:
@@ -86,6 +89,7 @@ class Correlations:
 class Evidence:
     datasets: dict[str, Dataset] = field(default_factory=dict)
     cuts: tuple[int, ...] = ()  # between the bands in which scores were measured
+    cutoff: CutoffOptions = field(default_factory=CutoffOptions)  # as the user chose it
     correlations: Correlations | None = None
     gaps: list[str] = field(default_factory=list)  # sentences on what could not be measured
 

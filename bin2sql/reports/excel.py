@@ -282,9 +282,10 @@ class _Sheet:
             chart.add_series(line)
         self.skip()
         chart.set_title({"name": plot.title, "name_font": {"size": 11}})
-        ends = {"min": 0, "max": 1} if plot.name == "roc" else {}
-        chart.set_x_axis({"name": plot.x_title, **ends})
-        chart.set_y_axis({"name": plot.y_title, **ends})
+        shares = {"min": 0, "max": 1}
+        x_ends = shares if plot.name in ("roc", "cutoffs") else {}
+        chart.set_x_axis({"name": plot.x_title, **x_ends})
+        chart.set_y_axis({"name": plot.y_title, **(shares if plot.name == "roc" else {})})
         chart.set_legend({"position": "bottom"})
         chart.set_size({"width": _CHART_WIDTH - 10, "height": 20 * (_CHART_ROWS - 1)})
         return chart

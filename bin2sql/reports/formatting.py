@@ -50,7 +50,9 @@ def cell(key: str, value: Any, means: bool = False, room: int = 40) -> str:
         return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"
     if measure == "rate":
         return figure(value) if means else percentage(value)
-    if measure == "spread":
+    if measure == "ratio":
+        return f"{value:.3f}"
+    if measure in ("spread", "profit"):
         return figure(value)
     if measure == "z":
         return f"{value:z.1f}"

@@ -187,6 +187,14 @@ class Source(ABC):
         is listed once. With a weight, the totals have `weight_squares`.
         """
 
+    def outline(self, names: Sequence[str], amounts: Sequence[str]) -> "Source":
+        """A source with the same values in the columns `names`, though in other numbers of rows.
+
+        Its columns of `amounts` pass for counts or weights only if those of this source do. It
+        need have no other columns, and any name that this source lacks is passed over.
+        """
+        return self
+
     def repeat_by(self, name: str) -> None:
         """From now on, count each row as often as this column says. `batches` does not repeat."""
         survey = self.survey(name)

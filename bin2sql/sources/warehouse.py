@@ -7,15 +7,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from bin2sql.counts.columns import value_type
+from bin2sql.counts.columns import ARROW_TYPES, value_type
 from bin2sql.engines.base import Engine
 from bin2sql.engines.duckdb import DuckDB
-from bin2sql.errors import Bin2SqlError
-from bin2sql.messages import notes
+from bin2sql.errors import Bin2SqlError, listing
+from bin2sql.messages import notes, progress
 from bin2sql.naming import ColumnNames
-from bin2sql.sources.base import Declared
+from bin2sql.sources.base import Declared, Source
+from bin2sql.sources.frame import FrameSource
 from bin2sql.sources.sql_source import SqlSource
-from bin2sql.spec.values import ValueType
+from bin2sql.spec.values import NUMERIC, ValueType
+from bin2sql.sql.count_queries import outline_query
 from bin2sql.sql.names import cased, reported_column
 from bin2sql.sql.row_choice import RowChoice, key_hash_sql
 
@@ -74,6 +76,34 @@ class EngineSource(SqlSource):
         names = categories.to_pylist()
         # Categories that have no order are listed alphabetically when they become an ENUM.
         return Declared() if names == sorted(names) else Declared.in_order(categories)
+
+    def outline(self, names: Sequence[str], amounts: Sequence[str]) -> Source:
+        """A small table in memory, from one scan.
+
+        If that cannot be had, as when the values are too many, each column is surveyed here.
+        """
+        amounts = list(dict.fromkeys(self.resolve(n) for n in amounts if self.names.places(n)))
+        names = [self.resolve(name) for name in names if self.names.places(name)]
+        names = [name for name in dict.fromkeys(names) if name not in amounts] + amounts
+        try:
+            fields = [self._field(name) for name in names]
+        except Bin2SqlError:  # whoever asks about that column is told why
+            return self
+        listed, ranged = fields[: len(names) - len(amounts)], fields[len(names) - len(amounts) :]
+        if not fields or any(field.type not in NUMERIC for field in ranged):
+            return self
+        progress.info(f"Looking over {listing(names, 3)}")
+        table = self.engine.query(
+            outline_query(listed, ranged, self.relation, MAX_COMBINATIONS + 1)
+        )
+        if len(table) > MAX_COMBINATIONS:
+            return self
+        columns = {}
+        for place, (name, field) in enumerate(zip(names, fields, strict=True)):
+            ends = table.columns[2 * place : 2 * place + 2]
+            restored = [self.engine.restored(end, ARROW_TYPES[field.type]) for end in ends]
+            columns[name] = pa.concat_tables(pa.table({name: end}) for end in restored)[0]
+        return FrameSource(columns)
 
     def _column(self, name: str) -> str:
         name = self.resolve(name)

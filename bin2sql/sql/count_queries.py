@@ -274,5 +274,27 @@ def extent_query(field: Field, source: str, repeats: Field | None) -> str:
     return f"SELECT {_numbered(totals)}\nFROM {source}"
 
 
+def outline_query(listed: Sequence[Field], ranged: Sequence[Field], source: str, most: int) -> str:
+    """Each field's least and greatest value, in each of up to `most` groups of rows.
+
+    A group has one value of each `listed` field, and one kind of number in each `ranged` one:
+    missing, 0 or less, whole, or a fraction.
+    """
+    dialect = [*listed, *ranged][0].dialect
+    inputs = [f"{field.value} AS k{place}" for place, field in enumerate(listed)]
+    keys = [f"k{place}" for place in range(len(listed))]
+    ends = [key for key in keys for _ in range(2)]
+    for place, field in enumerate(ranged):
+        x, floor = field.position, dialect.counting.floor.format(field.position)
+        kind = f"CASE WHEN {x} <= 0 THEN 1 WHEN {x} = {floor} THEN 2 ELSE 3 END"
+        inputs.append(f"CASE WHEN {field.present} THEN {kind} ELSE 0 END AS kind{place}")
+        inputs.append(f"{field.value} AS v{place}")
+        keys.append(f"kind{place}")
+        ends += [f"MIN(v{place})", f"MAX(v{place})"]
+    rows = f"SELECT {', '.join(inputs)}\nFROM {source}"
+    groups = f"SELECT {_numbered(ends)}\nFROM (\n{rows}\n) AS keyed\nGROUP BY {', '.join(keys)}"
+    return dialect.first_rows.format(columns="*", source=f"(\n{groups}\n) AS bounded", count=most)
+
+
 def _numbered(columns: Sequence[str]) -> str:
     return ", ".join(f"{sql} AS r{place}" for place, sql in enumerate(columns))

@@ -7,6 +7,7 @@ points that were chosen before it get a note, and nothing with that note is meas
 from collections.abc import Collection
 from dataclasses import replace
 
+from bin2sql.errors import listing
 from bin2sql.fitting.settings.refits import last_method
 from bin2sql.monitoring.baselines import row_changes
 from bin2sql.sources.base import Source
@@ -90,6 +91,41 @@ def points_saw_holdout(spec: Binning, rows: DataRecord | None) -> bool:
     if not (rows and rows.holdout and spec.scorecard and spec.scorecard.fit):
         return False
     return POINTS_SAW_HOLDOUT in spec.scorecard.fit.notes or not is_same_holdout(spec.data, rows)
+
+
+def holdout_obstacle(spec: Binning, rows: DataRecord) -> str | None:
+    """Say why the rows that this record holds out cannot test the spec, or return None."""
+    if not rows.holdout:
+        return None
+    seen = having_seen_holdout(spec, rows)
+    for name, feature in spec.features.items():  # whose WoE comes from the rows that were counted
+        if feature.statistics and not is_same_holdout(feature.statistics.data or spec.data, rows):
+            seen.append(name)
+    if not is_same_holdout(spec.data, rows):
+        cause = "the table has changed, and it is no longer the rows that the spec set aside"
+        if not _can_tell_its_holdout(spec):
+            cause = "the spec has no current counts to show which rows it set aside"
+    elif seen:
+        cause = f"{listing(dict.fromkeys(seen), 5)} learned from those rows"
+    elif points_saw_holdout(spec, rows):
+        cause = "the points were fitted on those rows"
+    else:
+        return None
+    commands = "fit and scorecard" if spec.scorecard else "fit"
+    if spec.target_edit:  # fit refuses a card that is for another target
+        commands = "scorecard"
+    return f"The holdout was not measured, as {cause}. Run {commands} again to measure it."
+
+
+def _can_tell_its_holdout(spec: Binning) -> bool:
+    """Whether a spec has a digest of its holdout, or else counts that a table can be held against.
+
+    A hand edit of the target, or of its positive value, leaves no feature with current counts.
+    """
+    if spec.data and spec.data.holdout_digest:
+        return True
+    counted = (feature.counted for feature in spec.features.values())
+    return any(statistics and statistics.all_rows and not statistics.data for statistics in counted)
 
 
 def with_holdout_notes(

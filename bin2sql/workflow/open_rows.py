@@ -1,7 +1,7 @@
 """Opening a command's rows, with a spec's as the default, and recording them for the next one."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.settings.recipes import Features, named_features
 from bin2sql.masking import masked
 from bin2sql.messages import notes
+from bin2sql.naming import ColumnNames
 from bin2sql.sources.base import Source
 from bin2sql.sources.targets import require_weights
 from bin2sql.spec.binning import Binning
@@ -40,6 +41,7 @@ class OpenRows:
     source: Source
     rows: Rows  # with the spec's defaults filled in
     spec: Binning
+    outline: Source  # to be asked in place of `source` which values the `surveyed` columns have
 
     @cached_property
     def record(self) -> DataRecord:
@@ -72,11 +74,14 @@ def open_rows(
     spec: Binning,
     sample: Sample = "development",
     types: Mapping[str, ValueType] | None = None,
+    surveyed: Callable[[ColumnNames], Sequence[str]] | None = None,
 ) -> Iterator[OpenRows]:
     """Open the rows of any command. What they leave open is as the spec records it.
 
     New rows take the spec's reading options, count and weight, but not its filter or holdout.
     `types` decide how a text file's columns are read, and are by default those of the features.
+    `surveyed` picks the columns whose values the caller needs. An engine then looks over those,
+    the count and the weight in one scan.
     """
     rows = with_recorded(rows, spec, sample)
     if sample == "holdout" and not rows.holdout:
@@ -85,9 +90,15 @@ def open_rows(
     with open_source(rows, known, held_out=sample == "holdout") as source:
         if rows.key and ("key" not in rows.from_spec or source.names.places(rows.key)):
             source.key = source.resolve(rows.key)
-        _assign_count(source, rows, spec.data or DataRecord(), sample)
-        _assign_weight(source, rows, spec.target, sample)
-        yield OpenRows(source, rows, spec)
+        outline, recorded = source, spec.data or DataRecord()
+        if surveyed:
+            amounts = [source.resolve(name) for name in (rows.count, rows.weight) if name]
+            amounts += filter(None, (recorded.count, spec.target.weight))
+            outline = source.outline(surveyed(source.names), amounts)
+        _assign_count(outline, rows, recorded, sample)
+        _assign_weight(outline, rows, spec.target, sample)
+        source.repeats, source.weight = outline.repeats, outline.weight
+        yield OpenRows(source, rows, spec, outline)
 
 
 def with_recorded(rows: Rows, spec: Binning, sample: Sample) -> Rows:

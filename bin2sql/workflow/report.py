@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -13,6 +13,7 @@ from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import notes, repeated_step
 from bin2sql.monitoring.counts import count_periods, known_target
 from bin2sql.monitoring.states import judge
+from bin2sql.options import CutoffOptions
 from bin2sql.reports.evidence import (
     DEVELOPMENT,
     HOLDOUT,
@@ -32,11 +33,12 @@ from bin2sql.sources.base import Request, Source
 from bin2sql.sources.warehouse import EngineSource
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.records import DataRecord, Target
+from bin2sql.spec.records import Target
 from bin2sql.spec.score_columns import band_cuts
 from bin2sql.spec.transform import Array
 from bin2sql.workflow.counting import opened_at_cuts
-from bin2sql.workflow.holdouts import having_seen_holdout, is_same_holdout, points_saw_holdout
+from bin2sql.workflow.cutoffs import CutoffCounter
+from bin2sql.workflow.holdouts import holdout_obstacle
 from bin2sql.workflow.open_rows import open_rows
 from bin2sql.workflow.rows import Rows
 
@@ -52,11 +54,16 @@ class _NoRowsError(Bin2SqlError):
 
 
 def gather_evidence(
-    spec: Binning, fitted: Rows | None, new: Rows | None, by: str | None, every: str | None
+    spec: Binning,
+    fitted: Rows | None,
+    new: Rows | None,
+    by: str | None,
+    every: str | None,
+    cutoff: CutoffOptions,
 ) -> Evidence:
     """Measure a spec on the rows that it was `fitted` on, and on `new` rows by period."""
     spec.require_features()
-    measurer = _Measurer(spec)
+    measurer = _Measurer(spec, Evidence(cutoff=cutoff))
     if fitted is None:
         measurer.evidence.gaps.append("The development rows were not read, as was asked.")
     else:
@@ -71,7 +78,7 @@ class _Measurer:
     """Measures one sample at a time, and adds the result, or why there is none, to `evidence`."""
 
     spec: Binning
-    evidence: Evidence = field(default_factory=Evidence)
+    evidence: Evidence
 
     def measure_fitted(self, rows: Rows) -> None:
         """Measure the development rows and the holdout, in the data given or the recorded source.
@@ -93,7 +100,7 @@ class _Measurer:
                 notes.warning(
                     f"{changes} Run `bin2sql recount`, or give the rows with --development."
                 )
-            if obstacle := _holdout_obstacle(self.spec, record):
+            if obstacle := holdout_obstacle(self.spec, record):
                 self.evidence.gaps.append(obstacle)
                 notes.warning(obstacle)
             elif record.holdout:
@@ -187,6 +194,10 @@ class _Measurer:
             with binned_rows(source, card_features, Target(weight=dataset.target.weight)) as rows:
                 values, cells = points.scores_of(rows, spec)
             dataset = replace(dataset, all_scores=ScoreTally(values, cells.tally))
+        if is_scored:
+            counter = CutoffCounter(spec, evidence.cutoff)
+            scored = counter.of_source(source, source, dataset.name, dataset.origin)
+            dataset = replace(dataset, for_cutoffs=scored)
         evidence.datasets[dataset.name] = dataset
 
     def _scores(self, rows: BinnedRows) -> ScoreTally:
@@ -235,41 +246,6 @@ def _agrees(feature: Feature, tally: Tally) -> bool:
         return True
     counted = counted_tally(statistics).weights
     return bool(np.allclose(tally.weights, counted, rtol=1e-9, atol=1e-12 * counted.sum()))
-
-
-def _holdout_obstacle(spec: Binning, rows: DataRecord) -> str | None:
-    """Say why the rows that this record holds out cannot test the spec, or return None."""
-    if not rows.holdout:
-        return None
-    seen = having_seen_holdout(spec, rows)
-    for name, feature in spec.features.items():  # whose WoE comes from the rows that were counted
-        if feature.statistics and not is_same_holdout(feature.statistics.data or spec.data, rows):
-            seen.append(name)
-    if not is_same_holdout(spec.data, rows):
-        cause = "the table has changed, and it is no longer the rows that the spec set aside"
-        if not _can_tell_its_holdout(spec):
-            cause = "the spec has no current counts to show which rows it set aside"
-    elif seen:
-        cause = f"{listing(dict.fromkeys(seen), 5)} learned from those rows"
-    elif points_saw_holdout(spec, rows):
-        cause = "the points were fitted on those rows"
-    else:
-        return None
-    commands = "fit and scorecard" if spec.scorecard else "fit"
-    if spec.target_edit:  # fit refuses a card that is for another target
-        commands = "scorecard"
-    return f"The holdout was not measured, as {cause}. Run {commands} again to measure it."
-
-
-def _can_tell_its_holdout(spec: Binning) -> bool:
-    """Whether a spec has a digest of its holdout, or else counts that a table can be held against.
-
-    A hand edit of the target, or of its positive value, leaves no feature with current counts.
-    """
-    if spec.data and spec.data.holdout_digest:
-        return True
-    counted = (feature.counted for feature in spec.features.values())
-    return any(statistics and statistics.all_rows and not statistics.data for statistics in counted)
 
 
 def _features_to_correlate(spec: Binning, in_engine: bool) -> list[Feature]:

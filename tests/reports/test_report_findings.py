@@ -215,7 +215,8 @@ def test_no_chart_is_a_single_dot(tmp_path):
     assert len(spec.feature("secured").fit.scores) <= 1
     page = Written(tmp_path, bin2sql.scorecard(spec, frame, bands=1), frame, by="wave").page
     titles = {svg.partition("</title>")[0] for svg in page.html.split("<title>")[2:]}
-    assert {title for title in titles if ":" not in title} == {"Bins of secured", "ROC"}
+    drawn = {title for title in titles if ":" not in title}
+    assert drawn == {"Bins of secured", "ROC", "Acceptance and risk"}
     assert "nothing to chart" in page.sentences["same"]
     assert list(page.tables["secured", "periods"].period) == ["only"]
 

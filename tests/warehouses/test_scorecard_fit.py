@@ -1,5 +1,7 @@
 """A scorecard fitted inside each engine is that of the frame."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -10,7 +12,7 @@ from tests.scorecards.loans import RECIPE, loans, same_card
 LOANS = loans(2000)
 
 
-def test_the_card_and_its_moves_are_those_of_a_frame(warehouse):
+def test_the_card_its_moves_and_its_cutoffs_are_those_of_a_frame(warehouse):
     table = warehouse.load(pa.Table.from_pandas(LOANS))
     spec = bin2sql.fit(LOANS, "bad", RECIPE, weight="w")
     expected = bin2sql.scorecard(spec, LOANS, pairs=1)
@@ -20,6 +22,10 @@ def test_the_card_and_its_moves_are_those_of_a_frame(warehouse):
     old = bin2sql.scorecard(spec, LOANS, max_features=2)
     moves = bin2sql.diff(old, found, table, engine=warehouse.address).scores
     assert moves == bin2sql.diff(old, found, LOANS).scores
+    # These weights and amounts add up exactly, in any order.
+    choice = {"accept": 0.7, "gain": "age", "loss": "debt", "against": old, "by": ["region", "age"]}
+    cutoffs = bin2sql.cutoffs(found, table, engine=warehouse.address, **choice)
+    assert cutoffs == replace(bin2sql.cutoffs(found, LOANS, **choice), source=cutoffs.source)
 
 
 @pytest.mark.parametrize(("engine", "columns"), [("postgres", 100), ("hive", 30)])

@@ -222,6 +222,25 @@ def test_diff(case):
     )
 
 
+def test_cutoffs(case):
+    data, engine = case.source["data"], case.source.get("engine")
+    fitted = case.development if case.holdout is None else case.holdout
+    for rows, source in ((case.everyone, {"data": data}), (fitted, {"development": data})):
+        result = bin2sql.cutoffs(case.spec, **source, engine=engine, gain="amount", loss=50_000)
+        by_score = pd.DataFrame(
+            {
+                "weight": rows.weight,
+                "events": rows.weight * rows.bad,
+                "profit": rows.weight * np.where(rows.bad, -50_000, rows.amount),
+            }
+        ).groupby(scores_of(case.spec, rows))
+        taken, table = by_score.sum()[::-1].cumsum(), result.table()
+        assert (result.rows, list(table.cutoff)) == (len(rows), list(taken.index))
+        assert list(table.accepted) == pytest.approx(list(taken.weight / rows.weight.sum()))
+        assert list(table.rate) == pytest.approx(list(taken.events / taken.weight))
+        assert list(table.profit) == pytest.approx(list(taken.profit))
+
+
 def test_report(case):
     path = case.folder / "report.xlsx"
     in_memory = {"development": TABLE} if case.source["data"] is TABLE else {}

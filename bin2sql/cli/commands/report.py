@@ -2,19 +2,24 @@ from typing import Any
 
 import click
 
-from bin2sql.cli.options import counting_options, data_options, period_options, spec_option
+from bin2sql.cli.options import (
+    counting_options,
+    data_options,
+    development_option,
+    flags,
+    period_options,
+    spec_option,
+)
 from bin2sql.messages import notes
+from bin2sql.options import CutoffOptions
 
 
 @click.command()
 @click.option("-o", "--output", required=True, metavar="FILE", help="An .html or .xlsx file.")
 @click.option("--data", metavar="DATA", help="New rows, to compare with the development rows.")
-@click.option(
-    "--development",
-    metavar="DATA",
-    help="The data that the spec was fitted on, holdout included.  [default: the spec's source]",
-)
+@development_option
 @click.option("--no-recorded", is_flag=True, help="Do not read the spec's source again.")
+@flags(CutoffOptions, "accept", "at")
 @period_options
 @counting_options
 @click.option("--dialect", default="hive", show_default=True, help="The dialect of the SQL shown.")
