@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Unpack
+from typing import Literal, Unpack
 
 from bin2sql.api.spec import Spec
 from bin2sql.disk import PathLike
@@ -11,6 +11,7 @@ from bin2sql.parity.results import CheckResult
 from bin2sql.spec.binning import Binning, require_spec
 from bin2sql.sql.names import NameCase
 from bin2sql.workflow.check import run_check
+from bin2sql.workflow.check_python import run_python_check
 from bin2sql.workflow.rows import Data, DataOptions, Rows
 
 
@@ -19,7 +20,9 @@ def check(
     dialect: str | None = None,
     data: Data | None = None,
     *,
+    emit: Literal["python"] | None = None,
     sql: PathLike | None = None,
+    python: PathLike | None = None,
     value: str | Iterable[str] = (),
     features: str | Iterable[str] = (),
     join_tables: bool = False,
@@ -35,12 +38,23 @@ def check(
     engine's own dimension tables are checked. By default every output but `onehot` is, with a
     scorecard's totals if all of its features are.
     `name_case` is as for `generate`. Without it, columns are named as the engine's table has them.
+
+    With `emit="python"`, the module that `generate` gives is checked in place of SQL. `python` is
+    the path of a saved module, which is run.
     """
     require_spec(spec)
     chosen = spec.select(features)
     shaped = bool(value or name_case)
     rows = replace(Rows.of(data, options), count="", weight="")  # each stored row counts once
     _check_options(chosen, rows, sql, shaped, join_tables, schema or prefix)
+    if emit is not None or python is not None:
+        if emit not in (None, "python"):
+            raise Bin2SqlError(f"{emit!r} cannot be checked. Use `--emit python`, or leave it out.")
+        if dialect or sql or join_tables or name_case:
+            raise Bin2SqlError("a Python module runs no SQL. Leave out --dialect and the like.")
+        if python is not None and value:
+            raise Bin2SqlError("a saved module is checked as it is. Leave out --value.")
+        return run_python_check(spec, chosen, rows, python, value)
     return run_check(
         spec,
         chosen,

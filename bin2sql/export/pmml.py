@@ -134,7 +134,7 @@ def _scorecard(scoring: Scoring, columns: Iterable[str], name: str | None) -> El
     listed = _element("Characteristics", *characteristics.values())
     if has_reasons:
         listed.extend(_set_baselines(characteristics, scoring))
-        model.append(Comment(_ON_BASELINES))  # type: ignore[arg-type]
+        model.append(Comment(_ON_BASELINES))
     model.append(listed)
     return model
 

@@ -263,7 +263,8 @@ def _listed(items: Iterable[str], brackets: str = "[]") -> str:
 def _with_helpers(body: str) -> str:
     """The whole module: the body, the helpers that it calls, and the imports for both."""
     source = (files("bin2sql") / "templates/python/helpers.py.txt").read_text()
-    used, helpers = _names_in(body), []
+    used = _names_in(body)
+    helpers: list[str] = []
     for helper in reversed(source.strip().split("\n\n\n")):  # each calls only earlier ones
         if helper.removeprefix("def ").partition("(")[0] in used:
             helpers.insert(0, helper)

@@ -9,6 +9,7 @@ from bin2sql.wording import in_callers_words
 
 SHOWN = 20  # mismatches kept for each feature, from the probes and again from the data
 CARD = "(scorecard)"  # what results call a scorecard's totals, in a feature's place
+MODULE = "python"  # what they call the module of `--emit python`, in a dialect's place
 
 
 @dataclass
@@ -70,17 +71,16 @@ class CheckResult:
     def _verdict(self) -> str:
         """One sentence that says why the check failed, or what it tried."""
         problems = _counted(len(self.problems), "problem", "problems")
+        code = "Python module" if self.dialect == MODULE else f"{self.dialect} SQL"
         if not self.features:
-            return f"FAILED: {problems} above left no {self.dialect} SQL to run."
+            return f"FAILED: {problems} above left no {code} to run."
         tried = _counted(self.total("probes"), "probe", "probes")
         if rows := max(result.rows for result in self.features.values()):
             tried += f" and {_counted(rows, 'row', 'rows')}"
         wrong = self.total("wrong_probes") + self.total("wrong_rows")
         how = "simulated on" if self.simulated else "run on"
-        outcome = (
-            f"{_counted(wrong, 'mismatch', 'mismatches')} in {tried}, "
-            f"for {self.dialect} SQL {how} {self.engine}."
-        )
+        subject = f"the {code}" if self.dialect == MODULE else f"{code} {how} {self.engine}"
+        outcome = f"{_counted(wrong, 'mismatch', 'mismatches')} in {tried}, for {subject}."
         if self.problems:
             return f"FAILED: {problems} above. The rest has {outcome}"
         return f"{'OK' if self.ok else 'FAILED'}: {outcome}"

@@ -27,6 +27,8 @@ _INPUT_WIDTH = 60  # for a scorecard's row, which --json gives whole
 @click.option("--dialect", metavar="NAME", help="The SQL to check.  [default: the engine's]")
 @click.option("--data", metavar="DATA", help="Check these rows too.")
 @click.option("--sql", metavar="FILE", help="Check this saved `--emit columns` file.")
+@click.option("--emit", type=click.Choice(["python"]), help="Check the Python module, and no SQL.")
+@click.option("--python", metavar="FILE", help="Run and check this saved `--emit python` file.")
 @click.option(
     "--value",
     multiple=True,
@@ -51,6 +53,7 @@ def command(spec_path: str, as_json: bool, output: str | None, **options: Any) -
     Example:
       bin2sql check --data flights.csv
       bin2sql check --sql bins.sql
+      bin2sql check --python card.py
       bin2sql check --engine postgresql://me@localhost/shop --data orders
     """
     from bin2sql.api.check import check
@@ -65,6 +68,8 @@ def command(spec_path: str, as_json: bool, output: str | None, **options: Any) -
 
 
 def _text(result: "CheckResult") -> str:
+    from bin2sql.parity.results import MODULE
+
     counts = [
         [
             name,
@@ -74,7 +79,8 @@ def _text(result: "CheckResult") -> str:
     ]
     parts = [table(["feature", "probes", "rows", "mismatches"], counts)] if counts else []
     if result.mismatches:
-        headings = ["feature", "input", "Python", "SQL", "column", "stored as", "rows"]
+        sides = ["spec", "module"] if result.dialect == MODULE else ["Python", "SQL"]
+        headings = ["feature", "input", *sides, "column", "stored as", "rows"]
         parts.append(table(headings, map(_mismatch_line, result.mismatches), left=(0, 1, 4, 5)))
     return "\n\n".join([*parts, str(result)])
 
