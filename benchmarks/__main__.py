@@ -8,6 +8,7 @@ SCRIPTS = {
     "fitting": PEERS,
     "crosses": PEERS,
     "scorecards": PEERS,
+    "one_record": PEERS,
     "sources": sys.executable,
     "transform": sys.executable,
     "commands": PEERS,

@@ -43,6 +43,8 @@ def cell(key: str, value: Any, means: bool = False, room: int = 40) -> str:
         return sample(value, room)
     if key == "category":
         return shown(value)
+    if key == "value" and isinstance(value, float):
+        return spell(value)
     if isinstance(value, str) or key.endswith("id"):
         return str(value)
     measure = key if " " in key else key.rpartition("_")[2]
