@@ -9,6 +9,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 FOLDS = 5
+_PROTECTED = (
+    "Exclude this column, and have `cutoffs` and the report compare its groups; may repeat."
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,10 @@ class TargetOptions:
 class FitOptions:
     """How `fit` finds bins, and how it writes them into a spec."""
 
+    exclude: str | Iterable[str] | None = option(
+        "Let no feature read this column; takes * and may repeat.", "COL", repeats=True
+    )
+    protected: str | Iterable[str] | None = option(_PROTECTED, "COL", repeats=True)
     all_columns: bool = option(
         "Also try the columns that are not yet in the spec.", kind=bool, default=False
     )
@@ -107,6 +114,10 @@ class CardOptions:
     keep: str | Iterable[str] | None = option(
         "Always give this feature points; may repeat.", "FEATURE", repeats=True
     )
+    exclude: str | Iterable[str] | None = option(
+        "Give no points to what reads this column; takes * and may repeat.", "COL", repeats=True
+    )
+    protected: str | Iterable[str] | None = option(_PROTECTED, "COL", repeats=True)
     max_features: int | None = option("The most features to give points to.", "N", kind=int)
     max_correlation: float | None = option(
         "Of two features whose WoE correlate more, leave out the one that adds less.  "

@@ -22,6 +22,7 @@ _SWITCHES = (
     *(flag for flag, option in _DECLARED.items() if option.kind is bool),
     *("joint", "join-tables", "header", "templated"),
 )
+_NAME_IN_QUOTES = r"""("[^"]*"|'[^']*')"""
 # What a message may give as a flag's value.
 _VALUES = {
     "date-format": r"%[^\s,;`]*[^\s,.;`]",
@@ -32,6 +33,8 @@ _VALUES = {
     "emit": r"\w+",
     "encoding": r"[a-z]+-?\d+\w*|gbk",
     "every": r"month\b",
+    "exclude": _NAME_IN_QUOTES,
+    "protected": _NAME_IN_QUOTES,
     "count": r'""',
     "folds": r"\d+",
     "holdout": r'"[^"]*"',

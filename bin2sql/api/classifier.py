@@ -30,6 +30,7 @@ from bin2sql.sources.targets import UnclearEventError, class_of
 from bin2sql.spec.records import Label
 from bin2sql.spec.scorecard import CardFit, Scaling, Scorecard, score_bands
 from bin2sql.spec.transform import Array
+from bin2sql.workflow.exclusions import as_texts
 
 _APART = "bin2sql"  # a name for the spec, so that an input may be called `score`
 _ONE_SCORE = "No feature earned points, so every row gets the score of the overall event rate."
@@ -58,6 +59,8 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         odds: float | None = None,
         pdo: float | None = None,
         keep: str | Iterable[str] | None = None,
+        exclude: str | Iterable[str] | None = None,
+        protected: str | Iterable[str] | None = None,
         max_features: int | None = None,
         max_correlation: float | None = None,
         max_p: float | None = None,
@@ -75,6 +78,8 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         self.odds = odds
         self.pdo = pdo
         self.keep = keep
+        self.exclude = exclude
+        self.protected = protected
         self.max_features = max_features
         self.max_correlation = max_correlation
         self.max_p = max_p
@@ -133,7 +138,8 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
     def _bins(self, rows: Training, positive: Label | None) -> Spec:
         """New bins or the saved ones, counted on these rows."""
         if self.spec is None:
-            return self._bins_of_columns(rows, positive, "binary")
+            ruled_out = [*as_texts(self.exclude), *as_texts(self.protected)]
+            return self._bins_of_columns(rows, positive, "binary", ruled_out)
         saved = self._saved_spec("features", "method", "settings")
         # The saved filter, holdout and weight were for other rows than these.
         bins = Spec.of(feature.with_statistics(None) for feature in saved.features.values())
@@ -141,7 +147,10 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         counted = recount(
             bins, rows.data, rows.target, positive=event, weight=rows.weight, folds=self.folds
         )
-        return replace(counted, scorecard=saved.scorecard)  # for its settings and reason codes
+        # The saved card is there for its settings and reason codes.
+        return replace(
+            counted, scorecard=saved.scorecard, exclude=saved.exclude, protected=saved.protected
+        )
 
     def _with_card(self, bins: Spec, rows: Training) -> Spec:
         options = {key: getattr(self, key) for key in options_of(CardOptions)}

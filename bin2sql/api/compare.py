@@ -16,6 +16,7 @@ from bin2sql.spec.binning import require_spec
 from bin2sql.spec.records import Label, TargetType
 from bin2sql.workflow.compare import Contest, method_choices
 from bin2sql.workflow.cross_validation import require_folds
+from bin2sql.workflow.exclusions import require_allowed
 from bin2sql.workflow.fit import chosen_features
 from bin2sql.workflow.open_rows import on_rows_of, open_rows
 from bin2sql.workflow.rows import Data, RowKeywords, Rows
@@ -86,7 +87,7 @@ def compare(
         if features is None and data is not None:
             features, all_columns = (), True
         uncounted = {name: feature.with_statistics(None) for name, feature in spec.features.items()}
-        spec = Spec(uncounted, data=spec.data)
+        spec = Spec(uncounted, data=spec.data, exclude=spec.exclude, protected=spec.protected)
     rows = Rows.of(data, options, RowKeywords)
     with open_rows(rows, on_rows_of(spec, features), types={}) as opened:
         source = opened.source
@@ -97,8 +98,14 @@ def compare(
             source, spec, features, settings or {}, outcome, all_columns
         )
         recipes = make_recipes(named, None, settings or {}, spec.features, fresh)
+        require_allowed(spec, recipes)
         choices = method_choices(methods, outcome, joint)
         contest = Contest(source, outcome, choices, bool(methods), folds, joint)
         winners = count_all_rows(source, contest.run(recipes, screen), outcome)
-        best = merged(Spec({}), winners, outcome, opened.record)
+        best = merged(
+            Spec({}, exclude=spec.exclude, protected=spec.protected),
+            winners,
+            outcome,
+            opened.record,
+        )
     return Comparison(tuple(contest.trials), best, contest.joint_inconsistency)

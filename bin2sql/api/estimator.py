@@ -1,7 +1,7 @@
 """What the scikit-learn estimators share: their inputs as named columns, and nested parameters."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -19,10 +19,12 @@ from bin2sql.fitting.screening import Screen
 from bin2sql.fitting.settings.choices import Choice, MethodLike
 from bin2sql.fitting.settings.recipes import Features, named_features
 from bin2sql.messages import notes
+from bin2sql.naming import matching
 from bin2sql.sources.base import Request
 from bin2sql.sources.frame import FrameSource
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.records import Label, Target, TargetType
+from bin2sql.workflow.exclusions import nothing_left
 
 
 class Training(NamedTuple):
@@ -101,12 +103,22 @@ class BinsEstimator(BaseEstimator):  # type: ignore[misc]
         return saved
 
     def _bins_of_columns(
-        self, rows: Training, positive: Label | None, kind: TargetType | None
+        self,
+        rows: Training,
+        positive: Label | None,
+        kind: TargetType | None,
+        but: Sequence[str] = (),
     ) -> Spec:
-        """Bins for the features that are named, or else for each column that identifies nobody."""
+        """Bins for the features that are named, or else for each column that identifies nobody.
+
+        Columns that match the patterns in `but` get none either, unless they are named.
+        """
         if self.features is not None:
             return self._new_bins(rows, self.features, positive, kind)
-        screen, requests = Screen(), [Request(name, rough=True) for name in self._names_in]
+        requests = [Request(n, rough=True) for n in self._names_in if not matching(but, [n])]
+        if not requests:
+            raise nothing_left()
+        screen = Screen()
         columns = FrameSource(rows.data).count(requests, Target())
         tuned = {key.rpartition(".")[0] for key in self.settings or {}}
         names = [c.name for c in columns if c.name in tuned or not screen.withholds(c)]

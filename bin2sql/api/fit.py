@@ -1,6 +1,6 @@
 """`bin2sql.fit`: from data to a spec."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from bin2sql.api.spec import Spec
@@ -18,6 +18,8 @@ def fit(
     target: str | int | None = None,
     features: Features | None = None,
     *,
+    exclude: str | Iterable[str] | None = None,
+    protected: str | Iterable[str] | None = None,
     method: MethodLike = None,
     settings: Mapping[str, Any] | None = None,
     positive: Label | None = None,
@@ -39,6 +41,10 @@ def fit(
     shows a signal is fitted. `method` serves the features that name none. `settings` holds `KEY`
     for every method that has it, and `FEATURE.KEY` for one feature.
 
+    No feature may read a column that `exclude` or `protected` names, where `*` stands for any text.
+    Both are recorded in the spec and add to what it has, and `""` clears either. The groups of a
+    protected column are also compared, by `cutoffs` and the report.
+
     Strength is cross-validated in `folds` folds, or with 0 not at all. `holdout` is a condition
     or a share, for rows that are to take no part. `key` is the column that names whom a row is
     about, by which a share picks its rows. `count` is a column that says how many rows each one
@@ -56,6 +62,8 @@ def fit(
     spec = Spec({}) if into is None else into
     require_spec(spec)
     options = FitOptions(
+        exclude=exclude,
+        protected=protected,
         method=method,
         settings=settings or {},
         folds=folds,

@@ -20,6 +20,8 @@ def scorecard(
     odds: float | None = None,
     pdo: float | None = None,
     keep: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] | None = None,
+    protected: str | Iterable[str] | None = None,
     max_features: int | None = None,
     max_correlation: float | None = None,
     max_p: float | None = None,
@@ -39,7 +41,8 @@ def scorecard(
 
     Of two features whose WoE correlate by more than `max_correlation` (0.8), the one that adds less
     is left out. So are features until none has a p-value over `max_p` (1). With `plain`, the points
-    come from a regression with no penalty on the features that were chosen.
+    come from a regression with no penalty on the features that were chosen. A feature that reads a
+    column in `exclude` or `protected`, which are as `fit` takes them, keeps its bins and gets none.
 
     The data, its filter, holdout, key and count, the target and the weight default to the spec's.
     Bins stay as they are, unless a new `holdout` means that they must be fitted without its rows.
@@ -51,6 +54,8 @@ def scorecard(
         odds=odds,
         pdo=pdo,
         keep=keep,
+        exclude=exclude,
+        protected=protected,
         max_features=max_features,
         max_correlation=max_correlation,
         max_p=max_p,

@@ -33,6 +33,7 @@ class PointsFit:
     features: Sequence[Feature]
     settings: Settings
     rows: BinnedRows
+    ruled_out: dict[str, str]  # the spec's other features, with their reasons for the record
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     pairs: list[Feature] = field(default_factory=list)  # the crosses that it adds
@@ -116,7 +117,7 @@ class PointsFit:
             if entrant.name in chosen
             or not (self.settings.max_features or selection.repeats(entrant.name, chosen))
         ]
-        pairs = best_pairs(self.rows, singles.model, axes, asked_for, taken)
+        pairs = best_pairs(self.rows, singles.model, axes, self.settings, taken)
         if len(pairs) < asked_for:
             self.notes.append(
                 f"Of the {asked_for} pairs asked for, {len(pairs)} did better than chance."
@@ -165,7 +166,7 @@ class PointsFit:
             estimated = points.estimated(fitted, scores, cells, in_points)
         record = CardFit(
             self.settings.record,
-            self.left_out,
+            self.ruled_out | self.left_out,
             tuple(cuts),
             fitted=fitted,
             estimated=estimated,

@@ -18,6 +18,7 @@ MOST_PAIRS = 10
 class Settings:
     scaling: Scaling
     keep: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()  # names or patterns, besides the spec's own
     max_features: int = 0  # no limit
     max_correlation: float = 0.8
     max_p: float = 1  # no limit
@@ -31,6 +32,7 @@ class Settings:
         chosen = _remembered(last) | {k: v for k, v in given.items() if v is not None}
         scaling = Scaling(**{key: chosen.pop(key) for key in Scaling().numbers if key in chosen})
         keep, bands = chosen.pop("keep", ()), chosen.pop("bands", cls.bands)
+        chosen["exclude"] = tuple(chosen.get("exclude", ()))
         names = [keep] if isinstance(keep, str) else keep
         if isinstance(bands, Iterable):
             bands = score_bands(bands).cuts

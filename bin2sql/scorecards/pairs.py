@@ -11,7 +11,9 @@ import numpy as np
 from bin2sql.counts.statistics import counted_bins
 from bin2sql.counts.tally import Tally
 from bin2sql.fitting.search.rectangles import best_rectangles, rectangle_totals, spans_of
+from bin2sql.naming import matching
 from bin2sql.scorecards.candidates import MOST_COEFFICIENT, spread, weights_by_class
+from bin2sql.scorecards.options import Settings
 from bin2sql.scorecards.regression import Candidate
 from bin2sql.scorecards.totals import BinnedRows, Model, ModelTerm, Pair, PairTotals
 from bin2sql.spec.cross import pair_name
@@ -68,13 +70,21 @@ class _Table:
 
 
 def best_pairs(
-    rows: BinnedRows, model: Model, features: Sequence[Feature], most: int, taken: Collection[str]
+    rows: BinnedRows,
+    model: Model,
+    features: Sequence[Feature],
+    settings: Settings,
+    taken: Collection[str],
 ) -> list[Candidate]:
-    """Up to `most` crosses, with the log odds that their bins add. None has a `taken` name."""
-    usable = list(filter(_can_be_axis, features))
+    """The crosses asked for, with the log odds that their bins add. None has a `taken` name."""
+    most, usable = settings.pairs, list(filter(_can_be_axis, features))
     strongest = sorted(usable, key=lambda f: -round(f.require_counted("IV").iv or 0.0, 9))
     chosen = {feature.name for feature in strongest[:_MOST_FEATURES]}
-    pairs = list(combinations([f for f in usable if f.name in chosen], 2))
+    pairs = [
+        pair
+        for pair in combinations([f for f in usable if f.name in chosen], 2)
+        if not matching(settings.exclude, [pair_name([axis.name for axis in pair])])
+    ]
     if not pairs:
         return []
     tables = list(map(_Table.of, pairs, rows.grids(model, pairs)))

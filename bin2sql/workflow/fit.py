@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bin2sql.counts.tally import Counts
-from bin2sql.errors import Bin2SqlError
+from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.fitting.crosses import fit_cross
 from bin2sql.fitting.diagnostics import suspicions
 from bin2sql.fitting.fit import fit_bins, fits_jointly, require_target, settle_jointly
@@ -22,6 +22,7 @@ from bin2sql.fitting.settings.recipes import (
     require_used,
 )
 from bin2sql.fitting.settings.resolve import resolve_cross_method, resolve_method
+from bin2sql.messages import notes
 from bin2sql.options import FitOptions, TargetOptions
 from bin2sql.sources.base import Source
 from bin2sql.spec.binning import AnySpec, Binning
@@ -30,6 +31,14 @@ from bin2sql.spec.records import Target
 from bin2sql.workflow.counting import count_each, count_the_rest, with_exact_counts, with_remarks
 from bin2sql.workflow.cross_validation import Validator, require_folds
 from bin2sql.workflow.crosses import count_crosses
+from bin2sql.workflow.exclusions import (
+    nothing_left,
+    require_allowed,
+    ruled_out_features,
+    why_ruled_out,
+    with_exclusions,
+    without_ruled_out,
+)
 from bin2sql.workflow.jobs import Job, require_distinct
 from bin2sql.workflow.open_rows import on_rows_of, open_rows
 from bin2sql.workflow.rows import Rows
@@ -46,19 +55,27 @@ def fit_spec(
 ) -> AnySpec:
     """The spec with these features fitted to the rows, and added to it or replaced in it."""
     require_folds(options.folds)
+    left_out = spec.left_out
     if options.name is not None:
         spec = replace(spec, name=options.name)
     with open_rows(rows, on_rows_of(spec, features), types={}) as opened:
         source, settings = opened.source, options.settings
         target = target_like(source, spec, asked)
+        spec = with_exclusions(spec, source, target, options.exclude, options.protected)
         named, screen = chosen_features(
             source, spec, features, settings, target, options.all_columns
         )
+        if features is None or options.exclude is not None or options.protected is not None:
+            spec = without_ruled_out(spec, options.force)
         remembered = remembered_features(spec, target)
         recipes = make_recipes(named, options.method, settings, remembered, options.fresh)
+        require_allowed(spec, recipes)
         require_refittable(spec, list(named), target, options.force)
         fitted = fit_recipes(source, recipes, target, screen, options.folds)
-        return merged(spec, fitted, target, opened.record, screen.left_out, refitted=named)
+        spec = merged(spec, fitted, target, opened.record, screen.left_out, refitted=named)
+    if freed := [n for n in left_out if n not in spec.left_out and n not in spec.features]:
+        notes.warning(f"No longer ruled out: {listing(freed)}. To give them bins, add -f for each.")
+    return spec
 
 
 def chosen_features(
@@ -72,16 +89,22 @@ def chosen_features(
     """How each feature is to be fitted, and the screen for the columns that nobody named.
 
     With no `features` they are the spec's. The table's other columns are looked at only if the
-    spec has none, or for `all_columns`.
+    spec has none, or for `all_columns`. What is excluded or protected is passed over.
     """
     named = named_features(spec.own_features if features is None else features)
-    screen = Screen()
-    if all_columns or (features is None and not named):
-        others = screen.usable_columns(source, target, but=named)
+    screen, looks_at_others = Screen(), all_columns or (features is None and not named)
+    unusable_columns = [name for name in source.names if why_ruled_out(spec, name)]
+    unusable_features = ruled_out_features(spec) if features is None else {}
+    named = {name: how for name, how in named.items() if name not in unusable_features}
+    if looks_at_others:
+        others = screen.usable_columns(source, target, but=[*named, *unusable_columns])
         tuned = [name for name in others if any(key.startswith(f"{name}.") for key in settings)]
         screen.unnamed = set(others) - set(tuned)
         named |= dict.fromkeys(others)
-    return named | {name: named.get(name) for name in features_defined_in(settings)}, screen
+    named |= {name: named.get(name) for name in features_defined_in(settings)}
+    if not named and (unusable_columns or unusable_features):
+        raise nothing_left()
+    return named, screen
 
 
 def single_jobs(source: Source, recipes: Sequence[Recipe], target: Target) -> dict[str, Job]:

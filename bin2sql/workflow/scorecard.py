@@ -17,6 +17,12 @@ from bin2sql.scorecards.options import Settings
 from bin2sql.sources.base import Source
 from bin2sql.spec.binning import AnySpec, Binning
 from bin2sql.spec.records import DataRecord, Target
+from bin2sql.workflow.exclusions import (
+    nothing_left,
+    ruled_out_features,
+    with_exclusions,
+    with_patterns,
+)
 from bin2sql.workflow.fit import fit_recipes
 from bin2sql.workflow.holdouts import having_seen_holdout, is_same_holdout
 from bin2sql.workflow.jobs import require_predictors
@@ -32,7 +38,8 @@ def with_scorecard(
     last: AnySpec, rows: Rows, asked: TargetOptions, options: CardOptions, force: bool
 ) -> AnySpec:
     """The spec with a new card for these rows, which is measured on their holdout if it can be."""
-    settings = Settings.of(vars(options), last.scorecard)
+    about_points = {k: v for k, v in vars(options).items() if k not in ("exclude", "protected")}
+    settings = Settings.of(about_points, last.scorecard)
     spec = _without_pairs(last)
     _require_scorable(spec, settings, force)
     with open_rows(rows, spec) as opened:
@@ -40,6 +47,8 @@ def with_scorecard(
         if asked != TargetOptions() or rows.weight is not None or target.kind != "binary":
             target = target_like(opened.source, spec, asked)
         _require_binary(target)
+        spec = with_exclusions(spec, opened.source, target, None, options.protected)
+        settings = _with_exclude(settings, options, spec, [*opened.source.names, *last.features])
         scored = _with_new_card(spec, opened.source, opened.record, target, settings)
     scored = with_annotations(scored, last)
     if not _can_be_held_out(scored):
@@ -77,6 +86,20 @@ def _require_binary(target: Target) -> None:
         )
 
 
+def _with_exclude(
+    settings: Settings, options: CardOptions, spec: Binning, known: Sequence[str]
+) -> Settings:
+    """The settings with any new `--exclude`, which outranks a `--keep` from an earlier card."""
+    settings = replace(settings, exclude=with_patterns(settings.exclude, options.exclude, known))
+    ruled_out = ruled_out_features(spec, settings.exclude)
+    if len(ruled_out) == len(spec.features):
+        raise nothing_left()
+    for name in settings.keep:
+        if name in ruled_out and options.keep is not None:
+            raise Bin2SqlError(f"--keep cannot give points to {name!r}: {ruled_out[name]}.")
+    return replace(settings, keep=tuple(name for name in settings.keep if name not in ruled_out))
+
+
 def _with_new_card(
     spec: AnySpec, source: Source, record: DataRecord, target: Target, settings: Settings
 ) -> AnySpec:
@@ -91,12 +114,14 @@ def _with_new_card(
         spec = _recounted(spec, source, record, target, refit=seen)
     elif record.key != (recorded := spec.data or DataRecord()).key:
         spec = replace(spec, data=replace(recorded, key=record.key))
-    with binned_rows(source, list(spec.features.values()), target) as rows:
-        fit = PointsFit(list(spec.features.values()), settings, rows)
+    ruled_out = ruled_out_features(spec, settings.exclude)
+    names = [name for name in spec.features if name not in ruled_out]
+    with binned_rows(source, [spec.features[name] for name in names], target) as rows:
+        fit = PointsFit([spec.features[name] for name in names], settings, rows, ruled_out)
         counted = spec.target == target and all(f.counted for f in spec.features.values())
         if not (counted and fit.start()):
             spec = _recounted(spec, source, record, target)
-            fit = PointsFit(list(spec.features.values()), settings, rows)
+            fit = PointsFit([spec.features[name] for name in names], settings, rows, ruled_out)
             if not fit.start():
                 raise Bin2SqlError("the rows changed while they were read. Use a copy of them.")
         card, scores, cells = fit.finish([*spec.features, *source.names])

@@ -52,10 +52,19 @@ def command(
     """
     from bin2sql.api.fit import fit
     from bin2sql.cli.saving import existing_spec, save_spec
-    from bin2sql.fitting.settings.recipe_file import read_features, read_recipe, read_settings
+    from bin2sql.fitting.settings.recipe_file import (
+        LIST_KEYS,
+        read_features,
+        read_recipe,
+        read_settings,
+    )
+    from bin2sql.workflow.exclusions import as_texts
 
     keywords = read_recipe(recipe, options.pop("method")) if recipe else {}
-    keywords |= typed_options(options)
+    typed = typed_options(options)
+    for key in typed.keys() & LIST_KEYS:  # which add to the recipe's, as they do to the spec's
+        typed[key] = [*as_texts(keywords.get(key)), *typed[key]]
+    keywords |= typed
     if features:
         keywords["features"] = read_features(features, keywords.get("features"))
     old = existing_spec(spec_path)

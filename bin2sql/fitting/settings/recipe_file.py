@@ -12,6 +12,7 @@ from bin2sql.spec.io.yaml_reading import guess, is_blank, parse_yaml
 
 _OPTIONS = {name: option for name, option in options_of(*FIT_RECORDS).items() if option.in_recipe}
 _RECIPE_KEYS = (*_OPTIONS, "features")
+LIST_KEYS = tuple(name for name, option in _OPTIONS.items() if option.repeats)
 _TEXT_KEYS = ("sql", "column")  # whose quotes and colons are not YAML's
 
 
@@ -62,7 +63,11 @@ def read_recipe(path: PathLike, method: str | None = None) -> dict[str, Any]:
         for key, value in recipe.items():
             if key not in (*_RECIPE_KEYS, *POLICY_KEYS):
                 raise unknown("key", key, (*_RECIPE_KEYS, *POLICY_KEYS))
-            if key not in ("method", "features", *POLICY_KEYS) and not isinstance(value, str):
+            if key in LIST_KEYS:
+                items = value if isinstance(value, list) else [value]
+                if not all(isinstance(item, str) for item in items):
+                    raise Bin2SqlError(f"`{key}` takes a name, or a list such as [sex, age].")
+            elif key not in ("method", "features", *POLICY_KEYS) and not isinstance(value, str):
                 raise Bin2SqlError(f"`{key}` takes one value, not a list or a mapping.")
             is_switch = key in _OPTIONS and _OPTIONS[key].kind is bool
             if is_switch and not (is_blank(value) or isinstance(guess(value), bool)):
