@@ -137,12 +137,19 @@ class _Rows:
 def _class_counts(values: Array, classes: Array | None) -> tuple[Array, Tally]:
     """The distinct values, and their rows in class 0 and in any class 1.
 
-    This sorts the values alone, which is several times quicker than finding each row's place.
+    Each class is sorted alone, which is several times quicker than finding each row's place.
     """
-    distinct, rows = np.unique(values, return_counts=True)
     if classes is None:
+        distinct, rows = np.unique(values, return_counts=True)
         return distinct, Tally(rows[np.newaxis])
-    event_values, event_rows = np.unique(values.compress(classes), return_counts=True)
-    events = np.zeros_like(rows)
-    events[distinct.searchsorted(event_values)] = event_rows
-    return distinct, Tally(np.stack([rows - events, events]))
+    others, events = np.sort(values.compress(classes == 0)), np.sort(values.compress(classes))
+    both = np.concatenate([others, events])
+    order = both.argsort(kind="stable")  # which only has to merge the two runs
+    ordered, is_event = both.take(order), order >= len(others)
+    by_class = np.stack([~is_event, is_event])
+    is_first = np.ones(len(ordered), dtype=bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    if is_first.all():
+        return ordered, Tally(by_class.astype(np.int64))
+    firsts = np.flatnonzero(is_first)
+    return ordered.take(firsts), Tally(np.add.reduceat(by_class, firsts, axis=1, dtype=np.int64))
