@@ -12,11 +12,11 @@ from bin2sql.disk import PathLike, real_path, require_other_file
 from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import progress
 from bin2sql.sources.binned import binned_table
-from bin2sql.sources.files.copying import copied_rows
 from bin2sql.sources.files.finding import Format, find_files
 from bin2sql.sources.files.opening import open_files, open_stream
 from bin2sql.sources.files.table import FileTable
 from bin2sql.sources.files.writing import (
+    copied_rows,
     output_format,
     require_replaceable,
     write_file,

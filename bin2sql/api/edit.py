@@ -11,7 +11,7 @@ from typing import Unpack
 from bin2sql.api.spec import Spec, load
 from bin2sql.disk import PathLike
 from bin2sql.editor.actions import Editor
-from bin2sql.editor.opening import open_session
+from bin2sql.editor.session import open_session
 from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import progress
 from bin2sql.sql.dialects.registry import get_dialect

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from bin2sql.editor import saving
+from bin2sql.editor import session as saving
 from bin2sql.editor.edits import edited
 from bin2sql.editor.request import PageRequest
 from bin2sql.editor.session import Session

@@ -1,5 +1,6 @@
 """What every engine offers."""
 
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bin2sql.counts.columns import ARROW_TYPES, cell_at, to_column
-from bin2sql.engines.driver_messages import error_text, shortened
 from bin2sql.engines.storage import to_array, type_held_by
 from bin2sql.engines.stored import TEXT_IDENTITY, StoredSql, StoredValues
 from bin2sql.errors import Bin2SqlError
@@ -26,7 +26,24 @@ from bin2sql.sql.hoisting import hoisted
 if TYPE_CHECKING:
     from bin2sql.engines.dbt.names import DbtNames
 
+_MESSAGE_LENGTH = 400
+_JAVA_CLASS = re.compile(r"^Error running query: .*?Exception:\s*")
 Result = TypeVar("Result")
+
+
+def shortened(message: str) -> str:
+    """The start of a message, on one line."""
+    # What follows is the statement, a query plan or a stack trace.
+    for marker in ("\nLINE ", "\n\n", "\n'", "\n\tat ", "\n== ", " In scope ", " Stack trace"):
+        message = message.partition(marker)[0]
+    message = " ".join(dict.fromkeys(line.strip() for line in message.splitlines()))
+    return message[:_MESSAGE_LENGTH] + "..." if len(message) > _MESSAGE_LENGTH else message
+
+
+def error_text(error: BaseException) -> str:
+    """An error's text. PyHive raises the server's whole response, stack trace and all."""
+    status = getattr(next(iter(error.args), None), "status", None)
+    return _JAVA_CLASS.sub("", getattr(status, "errorMessage", None) or str(error))
 
 
 class Engine(ABC):

@@ -38,16 +38,6 @@ class DuckDB(Engine):
     def stored_values(self, name: str, cells: Any, storage: pa.DataType) -> StoredValues:
         return super().stored_values(name, cells, cells.type)  # none needs restoring
 
-    @contextmanager
-    def holding(self, table: pa.Table) -> Iterator[str]:
-        """The name of a view of an Arrow table, which lasts as long as the block."""
-        name = "bin2sql_values"
-        self.connection.register(name, table)
-        try:
-            yield name
-        finally:
-            self.connection.unregister(name)
-
 
 @contextmanager
 def open_duckdb(path: Path | None = None) -> Iterator[DuckDB]:

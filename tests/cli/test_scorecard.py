@@ -21,11 +21,21 @@ from tests.spec.cards import CARD_VALUES
 LOANS = loans()
 
 
+@pytest.fixture(scope="module")
+def first_run():
+    """What the first test's two commands printed and saved, which the others start from."""
+    return {}
+
+
 @pytest.fixture
-def printed(cli):
+def printed(cli, first_run):
     LOANS.drop(columns=["n", "w"]).to_csv("loans.csv", index=False)
-    cli("fit", "loans.csv", "--target", "bad")
-    return cli("scorecard", "--pdo", "40", "--bands", "500,550").stdout
+    if not first_run:
+        cli("fit", "loans.csv", "--target", "bad")
+        first_run["printed"] = cli("scorecard", "--pdo", "40", "--bands", "500,550").stdout
+        first_run["spec"] = Path("bins.yml").read_text()
+    Path("bins.yml").write_text(first_run["spec"])
+    return first_run["printed"]
 
 
 def edit(pattern, new, count=1):

@@ -8,8 +8,8 @@ import pandas as pd
 
 import bin2sql
 from bin2sql.editor.actions import Editor
-from bin2sql.editor.opening import open_session
 from bin2sql.editor.request import PageRequest
+from bin2sql.editor.session import open_session
 from bin2sql.workflow.rows import Rows
 
 REGIONS = ["north", "south", "east", "west", "centre", "isles"]

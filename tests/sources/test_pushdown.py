@@ -112,8 +112,9 @@ def test_a_wide_table_is_scanned_a_few_times(flights, connection):
             return super()._run(sql)
 
     queries = []
-    with Recording(connection).holding(pa.table(flights[::50])) as table:
-        spec = bin2sql.fit(table, "late", engine=Recording(connection), where="origin = 'JFK'")
+    connection.register("wide", pa.table(flights[::50]))
+    spec = bin2sql.fit("wide", "late", engine=Recording(connection), where="origin = 'JFK'")
+    connection.unregister("wide")
     assert len(spec.features) + len(spec.left_out) == len(flights.columns) - 1
     assert spec.feature("hour").counted.rows == flights[::50].query("origin == 'JFK'").late.count()
     # Two of the scans are for drift, as some rows have no target.

@@ -39,6 +39,7 @@ def simulation(dialect, rows):
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+@pytest.mark.quick_cases("duckdb", "hive", "snowflake")
 def test_simulated_values(dialect):
     # DuckDB makes NaN of inf - inf, where an engine with no NaN makes NULL.
     rows = (
@@ -62,6 +63,7 @@ def test_duckdb_keeps_the_last_nanosecond_of_a_year_in_it():
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+@pytest.mark.quick_cases("duckdb", "hive", "snowflake")
 def test_simulated_bins(dialect):
     cases, rows = binned_probes(dialect)
     assert wrong_bins(cases, dialect, rows, simulation(dialect, rows)) == []

@@ -94,8 +94,9 @@ class DuckDBWarehouse(Warehouse):
             yield connection.execute
 
     def fill(self, name, table):
-        with self.engine.holding(table) as view:
-            self.execute(f"CREATE TABLE {name} AS SELECT * FROM {view}")
+        self.engine.connection.register("filling", table)
+        self.execute(f"CREATE TABLE {name} AS SELECT * FROM filling")
+        self.engine.connection.unregister("filling")
 
 
 class DriverWarehouse(Warehouse):

@@ -17,9 +17,11 @@ from scipy.special import rel_entr
 from sklearn.metrics import roc_auc_score
 
 import bin2sql
-from bin2sql.editor.opening import open_session
+from bin2sql.editor.session import open_session
 from bin2sql.workflow.rows import Rows
 from tests.sources.opening import held_by_key, held_by_rank
+
+pytestmark = pytest.mark.quick_cases("all", "reading")
 
 FEATURES = {"amount": {"method": "optimal", "max_bins": 4}, "town": "jenks"}
 GERMAN = {"delimiter": "|", "decimal": ",", "encoding": "cp1252", "skip": 1}

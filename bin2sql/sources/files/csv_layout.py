@@ -1,4 +1,4 @@
-"""Finding a CSV file's separator and header, and tidying one that DuckDB will not parse."""
+"""Finding a CSV file's separator, header and footer, and tidying one that DuckDB will not parse."""
 
 import csv
 import gzip
@@ -8,27 +8,30 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO
 
-from bin2sql.errors import Bin2SqlError
-from bin2sql.sources.files.csv_footer import footer_of
-from bin2sql.sources.files.csv_header import (
-    NUMBER,
-    is_underline,
-    refuse_missing_header,
-    refuse_other_delimiter,
-    refuse_second_header,
-)
+from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.sources.files.database import require_width
 from bin2sql.sources.files.finding import DAMAGED_GZIP, is_gzip
 from bin2sql.sources.files.options import SPACES, FileOptions
+from bin2sql.sources.files.spellings import GAP
 
 MAX_LINE = 2_000_000
 _TOO_LONG = f"the row is over the limit of {MAX_LINE // 10**6} MB. Shorten it, or save as Parquet."
 _HEAD_LINES = 100
+_NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?\s*")
+_UNUSUAL_DELIMITERS = {" ": "spaces", ":": ":", "~": "'~'", "^": "'^'", "\x01": "$'\\x01'"}
+# Fewer rows than this say too little about what a column holds.
+_TELLING_ROWS = 10
+_TAIL_BYTES = 16_384
+_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)\s*")  # as psql and sqlcmd end their output
+_LABEL = re.compile(r"[^\W\d].*:( |$)")  # Source: the ledger
+_SENTENCE = re.compile(r"^[#*©]|\w\S* +\S+ +\S*\w")
+_LETTER = re.compile(r"[^\W\d_]")
 
+Rows = Sequence[Sequence[str]]
 Records = list[tuple[int, list[str]]]  # the line that each starts on, and its cells
 
 
@@ -90,17 +93,17 @@ def find_layout(path: Path, options: FileOptions, shown: Path) -> Layout:
     if options.skip is None and has_header:
         records = records[_header_place([cells for _, cells in records]) :]
     start, first = records[0]
-    end = len(lines) - len(footer_of(lines[start + 1 :], delimiter, len(first)))
+    end = len(lines) - len(_footer_of(lines[start + 1 :], delimiter, len(first)))
     records = [(line, cells) for line, cells in records if line < end]
     underline: tuple[str, ...] = ()
-    if has_header and len(records) > 1 and is_underline(records[1][1], len(first)):
+    if has_header and len(records) > 1 and _is_underline(records[1][1], len(first)):
         underline = tuple(records.pop(1)[1])
     rows = [cells for _, cells in records[1:]]
     require_width(len(first), shown)
     if options.header is None and rows:
         if options.skip is None:
-            refuse_missing_header(shown, first, rows)
-        refuse_second_header(shown, rows, line=skip + records[1][0] + 1)
+            _refuse_missing_header(shown, first, rows)
+        _refuse_second_header(shown, rows, line=skip + records[1][0] + 1)
     body = (lines[line].strip() for line, _ in records)
     return Layout(
         delimiter,
@@ -127,7 +130,7 @@ def has_layout(path: Path, options: FileOptions, layout: Layout) -> bool:
     return (
         len(lines) == 2
         and _records(lines[:1], layout.delimiter) == [(0, list(layout.names))]
-        and any(map(NUMBER.fullmatch, _outside_quotes(lines[1], layout.delimiter)))
+        and any(map(_NUMBER.fullmatch, _outside_quotes(lines[1], layout.delimiter)))
     )
 
 
@@ -149,7 +152,7 @@ def _likeliest_split(lines: Sequence[str], shown: Path) -> tuple[str, Records]:
     delimiter = max(splits, key=lambda mark: _regularity(splits[mark]))
     widths = [len(cells) for _, cells in splits[delimiter]]
     if widths.count(1) * 2 > len(widths):
-        refuse_other_delimiter(shown, lines)
+        _refuse_other_delimiter(shown, lines)
     return delimiter, splits[delimiter]
 
 
@@ -191,7 +194,7 @@ def _header_place(records: Sequence[list[str]]) -> int:
         named = 1 + sum(bool(cell.strip()) for cell in cells[1:])
         if named > used * 0.6 and len(cells) >= width - 1 and not first.endswith(":"):
             # If this looks like data, the lines above it were no title: do not lose them.
-            return 0 if all(NUMBER.fullmatch(cell) or not cell for cell in cells) else place
+            return 0 if all(_NUMBER.fullmatch(cell) or not cell for cell in cells) else place
     return 0
 
 
@@ -262,3 +265,127 @@ def _wrong_width(record: str, fields: int, width: int, first_row: bool) -> str:
             "or pass --skip 1 --no-header. Otherwise mend the line."
         )
     return f"{problem} Mend the line, or pass --delimiter or --skip if those were misread."
+
+
+def _refuse_other_delimiter(path: Path, lines: Sequence[str]) -> None:
+    """Refuse a file of one column if every line holds a mark that could part fields."""
+    unquoted = [re.sub(r'"[^"]*"', '""', line).strip() for line in lines if line.strip()]
+    for mark, typed in _UNUSUAL_DELIMITERS.items():
+        if len(unquoted) > 1 and all(mark in line for line in unquoted):
+            raise Bin2SqlError(
+                f"{path} has no commas, semicolons, tabs or bars between its fields. "
+                f"Pass --delimiter {typed}, or --delimiter , if it has only one column."
+            )
+
+
+def _refuse_missing_header(path: Path, header: Sequence[str], rows: Rows) -> None:
+    """Refuse a first line that is like the rows below it."""
+    rows = [row for row in rows if len(row) == len(header) and row != header]
+    names = [name.strip() for name in header]
+    numbered = list(map(str, range(len(names))))
+    if not rows or names in (numbered, ["", *numbered[:-1]]):  # as pandas names columns
+        return
+    over_numbers = [names[place] for place in _number_columns(rows)]
+    if over_numbers:
+        # pandas leaves its index column unnamed, so a blank alone is no sign of data.
+        like_rows = any(map(_is_number, over_numbers)) and not any(map(is_word, over_numbers))
+    else:
+        like_rows = all(_recurs(header, rows))
+    if like_rows:
+        start = [repr(name[:30]) for name in names]
+        raise Bin2SqlError(
+            f"{path} seems to have no header: it starts with {listing(start, 3)}. "
+            "Pass --no-header, or --header if those are the columns' names."
+        )
+
+
+def _refuse_second_header(path: Path, rows: Rows, line: int) -> None:
+    """Refuse a first row, on this line, that has only words where the others have numbers."""
+    first, others = rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]
+    over_numbers = [first[place] for place in _number_columns(others)]
+    words = [cell for cell in over_numbers if is_word(cell)]
+    if not words or any(map(_is_number, over_numbers)):
+        return
+    unlike_the_rest = len(others) >= _TELLING_ROWS and not any(_recurs(first, others))
+    if len(words) > 1 or (unlike_the_rest and len(first) > 1):
+        shown = listing((f"{word!r:.60}" for word in words), 5)
+        raise Bin2SqlError(
+            f"{path}, line {line:,} seems to be a second header: it has {shown} above "
+            f"numbers. Pass --skip {line - 1} to take the names from it, or delete it, "
+            "or pass --header if it is a row."
+        )
+
+
+def _is_underline(cells: Sequence[str], width: int) -> bool:
+    """Whether a row is only a rule such as `---,---`. One or two dashes in every cell are gaps."""
+    are_rules = all(re.fullmatch(r" *(?::?-+:?|=+)? *", cell) for cell in cells)
+    return len(cells) == width and are_rules and any(len(cell.strip()) > 2 for cell in cells)
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_word(cell: str) -> bool:
+    if _is_number(cell) or re.fullmatch(GAP, cell.strip()):
+        return False
+    # $1,200, 1 200 and inf are numbers in some other spelling.
+    plain = re.sub(r"[\W_]", "", cell).lower()
+    return not plain.isdigit() and plain not in ("inf", "infinity")
+
+
+def _number_columns(rows: Rows) -> Iterator[int]:
+    for place, cells in enumerate(zip(*rows, strict=True)):
+        others = list(filterfalse(_NUMBER.fullmatch, cells))
+        if len(others) < len(cells) and not any(map(is_word, others)):
+            yield place
+
+
+def _recurs(cells: Sequence[str], rows: Rows) -> list[bool]:
+    """For each cell, whether its column holds the same again."""
+    return [any(row[place] == cell for row in rows) for place, cell in enumerate(cells)]
+
+
+def read_footer(path: Path, delimiter: str, width: int) -> bytes:
+    """The last bytes of an uncompressed UTF-8 file that are its footer, if it has one."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+        lines = file.read().splitlines(keepends=True)[1:]  # the first may be part of a line
+    texts = [line.decode(errors="replace") for line in lines]
+    return b"".join(lines[len(lines) - len(_footer_of(texts, delimiter, width)) :])
+
+
+def _footer_of(lines: Sequence[str], delimiter: str, width: int) -> Sequence[str]:
+    """The last of these lines, from a blank one on, if they are prose and none could be a row."""
+    if width < 2:  # where any line is a row, a blank one too
+        return []
+    start, has_prose = len(lines), False
+    for place in reversed(range(len(lines))):
+        line = lines[place]
+        # A line with an odd quote may end a cell of several lines.
+        if line.count('"') % 2 or len(line) > _TAIL_BYTES:
+            break
+        [cells] = csv.reader([line], delimiter=delimiter)
+        filled = [cell for cell in cells if cell.strip()]
+        if _ROW_COUNT.fullmatch(line):
+            start, has_prose = place, True
+        elif not filled:
+            start = place if has_prose else start
+        elif _may_be_a_row(cells, filled, width):
+            break
+        elif len(cells) == 1 or _LABEL.search(filled[0]) or _SENTENCE.search(filled[0]):
+            has_prose = True
+    return lines[start:]
+
+
+def _may_be_a_row(cells: Sequence[str], filled: Sequence[str], width: int) -> bool:
+    """Whether a line may be data, whole or damaged, so that it must not be passed over."""
+    if not _LETTER.search(filled[0]):
+        return True
+    is_labelled = bool(_LABEL.search(filled[0]))
+    if len(cells) == width:  # a spreadsheet pads its notes with empty cells
+        most_filled = 2 if is_labelled and width > 2 else 1
+        return len(filled) > most_filled or not cells[0].strip()
+    # A comma within a sentence has a space after it.
+    fields = [cell for cell in filled if not cell.startswith(" ")]
+    return not is_labelled and len(fields) > 2

@@ -13,12 +13,12 @@ import duckdb
 
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import notes, progress
-from bin2sql.sources.files.csv_footer import read_footer
 from bin2sql.sources.files.csv_layout import (
     MAX_LINE,
     Layout,
     find_layout,
     has_layout,
+    read_footer,
     tidy_copy,
     utf8_copy,
 )

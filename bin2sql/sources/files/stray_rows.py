@@ -7,7 +7,7 @@ import duckdb
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import notes
-from bin2sql.sources.files.csv_header import is_word
+from bin2sql.sources.files.csv_layout import is_word
 from bin2sql.sources.files.database import text
 from bin2sql.sources.files.stored import FILE, Staged, in_files
 

@@ -48,7 +48,7 @@ def test_the_output_is_spelled_like_the_input(cli):
 
 
 def test_parquet_keeps_its_types_and_order_over_many_batches(cli, monkeypatch):
-    monkeypatch.setattr("bin2sql.sources.files.copying._BATCH_CELLS", 100_000)
+    monkeypatch.setattr("bin2sql.sources.files.writing._BATCH_CELLS", 100_000)
     size = 300_000
     table = pa.table(
         {
@@ -277,7 +277,7 @@ def test_no_copy_of_the_rows_outlives_an_exit(tmp_path, monkeypatch, step):
 
 
 def test_long_cells_are_written_a_few_at_a_time(monkeypatch):
-    monkeypatch.setattr("bin2sql.sources.files.copying._BATCH_BYTES", 100_000)
+    monkeypatch.setattr("bin2sql.sources.files.writing._BATCH_BYTES", 100_000)
     notes = [f"{i}{'z' * 10_000}" for i in range(100)]
     pd.DataFrame({"x": 1, "note": notes}).to_csv("in.csv", index=False)
     bin2sql.apply(SPEC, "in.csv", "out.parquet")
