@@ -3,12 +3,8 @@
 from typing import Unpack
 
 from bin2sql.api.spec import Spec
-from bin2sql.diffs.changes import Diff, changes_between, rule_changes
-from bin2sql.messages import notes
+from bin2sql.diffs.changes import Diff, changes_between
 from bin2sql.spec.binning import require_spec
-from bin2sql.spec.feature import Feature
-from bin2sql.spec.records import Target
-from bin2sql.spec.values import comparable
 from bin2sql.workflow.rows import Data, NewRowKeywords, Rows
 
 
@@ -26,38 +22,8 @@ def diff(
     require_spec(old, new)
     rows = Rows.of(data, options, NewRowKeywords)
     rows.require_data_for_options()
-    changes = tuple(changes_between(old, new))
     if data is None:
-        return Diff(changes)
-    pairs = []
-    for name, after in new.features.items():
-        before = old.features.get(name)
-        if before and _types_differ(before, after):
-            notes.warning(f"{name} changed type, so no one column shows how its rows move.")
-        elif before and any(rule_changes(before, after)):
-            pairs.append((before, after))
-    from bin2sql.diffs.moves import bin_moves, score_moves
-    from bin2sql.workflow.open_rows import open_rows
+        return Diff(tuple(changes_between(old, new)))
+    from bin2sql.workflow.diff import diff_on_rows
 
-    types = old.column_types | new.column_types
-    with open_rows(rows, _knowing_most(rows, old, new), "new", types) as opened:
-        moves, scores = tuple(bin_moves(opened.source, pairs)), None
-        if old.scorecard and new.scorecard:
-            scores = score_moves(opened.source, old, new)
-        return Diff(changes, moves, scores)
-
-
-def _knowing_most(rows: Rows, old: Spec, new: Spec) -> Spec:
-    """A spec with the record that applies to these rows, and with either spec's weight."""
-    from bin2sql.workflow.open_rows import is_recorded_source
-
-    records = [spec.data for spec in (new, old) if spec.data]
-    of_these_rows = [record for record in records if is_recorded_source(rows, record)]
-    weight = new.target.weight or old.target.weight
-    return Spec({}, Target(weight=weight), next(iter(of_these_rows or records), None))
-
-
-def _types_differ(old: Feature, new: Feature) -> bool:
-    """Whether the two take some column for different types."""
-    types = dict(old.column_types)
-    return any(not comparable(types.get(name, kind), kind) for name, kind in new.column_types)
+    return diff_on_rows(old, new, rows)
