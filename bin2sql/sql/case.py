@@ -38,6 +38,8 @@ class _Branch(NamedTuple):
 
 def output_case(feature: Feature, output: Output, dialect: Dialect, values: Sequence[str]) -> str:
     """The CASE for one output. `values` has SQL for the input of each of the feature's parts."""
+    if all(value is None for value in output.by_id.values()):  # such a CASE would have no type
+        return dialect.cast("NULL", dialect.types[output.kind.sql_type])
     results = {bin_id: literals.result(output, bin_id, dialect) for bin_id in output.by_id}
     return results_case(feature, results, dialect, values, compact=not output.kind.table_column)
 

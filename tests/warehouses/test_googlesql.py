@@ -48,7 +48,8 @@ def run():
 
 @pytest.mark.parametrize("name", SPEC.features)
 def test_the_parity_query_finds_nothing(run, name):
-    assert run(generate(SPEC.select([name]), "bigquery", "parity", ["id", "label", "woe"])) == []
+    values = ["id", "label", "value" if SPEC.feature(name).values else "woe"]
+    assert run(generate(SPEC.select([name]), "bigquery", "parity", values)) == []
 
 
 def test_a_scorecard(run):

@@ -10,7 +10,7 @@ from bin2sql.counts.tally import Tally
 from bin2sql.editor.categories import Categories, homes_in
 from bin2sql.editor.versions import Version, raw_rates
 from bin2sql.editor.views.display import Display, Json, cut_text, name_of
-from bin2sql.editor.views.scales import BARS, Scale, scales_of
+from bin2sql.editor.views.scales import BARS, scales_of
 from bin2sql.reports.axis import Axis, round_steps
 from bin2sql.reports.formatting import cell
 from bin2sql.spec.labels import bin_labels
@@ -51,13 +51,13 @@ def intervals_chart(current: Version, saved: Version, display: Display) -> Json:
     rates = [_bin_rates(version, display) for version in (current, saved)]
     axis = _rate_axis(scale.tally, rates, display)
     names = list(bin_labels(scale.rule, "notation").values())[: scale.rule.size]
-    marks = _marks(scale, scale.rule.cuts)
+    marks = _marks(scale.rule.cuts, scale.places(scale.rule.cuts))
     if scale.name == "values" and len(scale.cells) == scale.rule.size:
         names = list(map(cut_text, as_values(scale.cells.type, scale.cells.values)))
         marks = [{"at": place + 0.5, "text": name} for place, name in enumerate(names)]
 
     def spans(version: Version, bin_rates: Array) -> list[Json]:
-        places = [0, *scale.places(version.feature.cuts or ()), scale.rule.size]
+        places = [0, *scale.cut_places(version.feature.rule), scale.rule.size]
         return [
             _span(bin_id, start, end, bin_rates[bin_id], axis, display)
             for bin_id, (start, end) in enumerate(pairwise(places))
@@ -68,8 +68,8 @@ def intervals_chart(current: Version, saved: Version, display: Display) -> Json:
         "scale": scale.name,
         "scales": [scale.name for scale in scales],
         "marks": marks,
-        "stops": _marks(scale, scale.stops),
-        "cuts": _marks(scale, current.feature.cuts or ()),
+        "stops": _marks(scale.stops, scale.places(scale.stops)),
+        "cuts": _marks(current.feature.cuts or (), scale.cut_places(current.feature.rule)),
         "spans": spans(current, rates[0]),
         "savedSpans": spans(saved, rates[1]) if saved is not current else [],
     }
@@ -182,6 +182,6 @@ def _span(bin_id: int, start: float, end: float, rate: float, axis: Axis, displa
     }
 
 
-def _marks(scale: Scale, values: Sequence[Value]) -> list[Json]:
-    pairs = zip(scale.places(values), values, strict=True)
+def _marks(values: Sequence[Value], places: Sequence[float]) -> list[Json]:
+    pairs = zip(places, values, strict=True)
     return [{"at": place, "text": cut_text(value)} for place, value in pairs]

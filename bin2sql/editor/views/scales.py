@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from bin2sql.counts.tally import Counts, Tally
 from bin2sql.editor.versions import Version
 from bin2sql.fitting.cuts import cuts_before
 from bin2sql.reports.axis import round_steps
-from bin2sql.spec.rules import Intervals
+from bin2sql.spec.rules import Closed, Intervals, Rule
 from bin2sql.spec.transform import Array, as_array, as_values, bin_ids
 from bin2sql.spec.values import NUMERIC, TEMPORAL, Value, ValueType, parse, spell
 
@@ -44,8 +44,8 @@ class Scale:
     cells: Counts  # the finite values that are not special, in the rule's type
     step: float | None  # the feature's limit, of which every stop is a multiple
 
-    def places(self, values: Sequence[Value]) -> list[float]:
-        """Where cuts at these values stand."""
+    def places(self, values: Sequence[Value], closed: Closed | None = None) -> list[float]:
+        """Where cuts at these values stand, with the bars' closed side or another."""
         if not len(self.cells):
             return [0.5] * len(values)
         if self.name == "steps":
@@ -56,10 +56,17 @@ class Scale:
         else:
             ends = np.array([0, len(self.cells)])
             edges = _cells_below(self.cells, self.rule, self.rule.cuts)
-            positions = _cells_below(self.cells, self.rule, values)
+            sided = replace(self.rule, closed=closed or self.rule.closed)
+            positions = _cells_below(self.cells, sided, values)
         knots = np.concatenate([ends[:1], edges, ends[1:]]) / 2  # halves cannot overflow
         places = np.interp(positions / 2, knots, np.arange(len(knots)))
         return list(np.nan_to_num(places).clip(0, self.rule.size).round(4).tolist())
+
+    def cut_places(self, rule: Rule) -> list[float]:
+        """Where a rule's cuts stand, each by its own closed side."""
+        assert isinstance(rule, Intervals)
+        by_side = {side: self.places(rule.cuts, side) for side in get_args(Closed)}
+        return [by_side[edge.closed][place] for place, edge in enumerate(rule.edges)]
 
     def stops_between(self, low: Sequence[Any], high: Sequence[Any]) -> list[Any]:
         """The stops between two cuts. Each is given in a list, which is empty for an open end."""

@@ -57,7 +57,9 @@ function range(feature, line) {
   const sign = (place, signs) => Array.isArray(feature.closed) && signs[feature.closed[place]];
   return [
     h("td.words", {}, sign(line.id - 1, { left: "≥ ", right: "> " }), cuts[line.id - 1]?.text ?? "-inf"),
-    h("td.words.edge", {}, sign(line.id, { left: "< ", right: "≤ " }), cuts[line.id] ? cutField(feature, line.id) : h("span.open", {}, "inf"), guests(line)),
+    h("td.words.edge", {},
+      cuts[line.id] ? h("span.signed", {}, sign(line.id, { left: "< ", right: "≤ " }), cutField(feature, line.id)) : h("span.open", {}, "inf"),
+      guests(line)),
   ];
 }
 
@@ -88,7 +90,7 @@ function labelField(line) {
 
 function valueField(line) {
   return field(line.value, (text) => edit("value", { bin: line.id, text }), {
-    "aria-label": `Value of bin ${line.id}`, style: { "--length": Math.max(line.value.length, 4) }, class: { value: true },
+    "aria-label": `Value of bin ${line.id}`, style: { "--length": Math.max(line.value.length, 4) }, class: { number: true },
   });
 }
 
