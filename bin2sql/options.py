@@ -5,10 +5,12 @@ line and, for `fit`, a key of a recipe. A field that is None is left to the spec
 """
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 FOLDS = 5
+_ALL_COLUMNS = "Also try the columns that are not yet in the spec."
 _PROTECTED = (
     "Exclude this column, and have `cutoffs` and the report compare its groups; may repeat."
 )
@@ -22,14 +24,17 @@ class Option:
     metavar: str | None = None
     kind: type = str  # bool makes it a switch
     choices: tuple[str, ...] = ()
+    least: int | None = None  # of a whole number
     repeats: bool = False
+    flags: tuple[str, ...] = ()  # where the flag is not just the keyword, with hyphens
     negatable: bool = False  # whether a switch has a --no- form, which clears what was recorded
     in_recipe: bool = True
 
 
 def option(about: str, metavar: str | None = None, *, default: Any = None, **how: Any) -> Any:
     """Declare a field as an option. `how` holds the other fields of its `Option`."""
-    return field(default=default, metadata={"option": Option(about, metavar, **how)})
+    metadata = {"option": Option(about, metavar, **how)}
+    return field(default_factory=lambda: copy(default), metadata=metadata)
 
 
 def options_of(*records: type) -> dict[str, Option]:
@@ -54,6 +59,30 @@ class RowOptions:
     weight: str | None = option("A column of row weights.", "COL")
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions:
+    """How a file is read, where that cannot be seen from the file."""
+
+    encoding: str = option("A text file's encoding.  [default: utf-8]", "NAME", default="utf-8")
+    delimiter: str | None = option("A CSV file's separator, tab or spaces.", "CHAR")
+    decimal: str | None = option("A CSV file's decimal mark.", choices=(".", ","))
+    date_format: str | None = option("How dates are spelled: %d/%m/%Y.", "FORMAT")
+    skip: int | None = option("The number of lines above the header.", "N", kind=int, least=0)
+    header: bool | None = option(
+        "Whether the first line names the columns. If not, they are column1, column2, ...",
+        kind=bool,
+        negatable=True,
+    )
+    sheet: str | None = option("An Excel file's sheet.", "NAME")
+    types: Mapping[str, Any] = option(
+        "Read a file's column as text, number, date and so on; may repeat.",
+        "COL=TYPE",
+        default={},
+        repeats=True,
+        flags=("--type",),
+    )
+
+
 @dataclass(frozen=True)
 class TargetOptions:
     """What the bins are to predict."""
@@ -73,9 +102,7 @@ class FitOptions:
         "Let no feature read this column; takes * and may repeat.", "COL", repeats=True
     )
     protected: str | Iterable[str] | None = option(_PROTECTED, "COL", repeats=True)
-    all_columns: bool = option(
-        "Also try the columns that are not yet in the spec.", kind=bool, default=False
-    )
+    all_columns: bool = option(_ALL_COLUMNS, kind=bool, default=False)
     method: Any = option("The method for features that name none.", "NAME")
     settings: Mapping[str, Any] = field(default_factory=dict)  # which the flag --set fills
     folds: int = option(
@@ -99,6 +126,29 @@ class FitOptions:
         kind=bool,
         default=False,
         in_recipe=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions:
+    """Which methods `compare` tries, and how it tries them."""
+
+    all_columns: bool = option(_ALL_COLUMNS, kind=bool, default=False)
+    methods: Any = option(
+        "A method to try; may repeat.  [default: all that suit]",
+        "NAME",
+        repeats=True,
+        flags=("-m", "--method"),
+    )
+    settings: Mapping[str, Any] = field(default_factory=dict)  # which the flag --set fills
+    folds: int = option(f"Cross-validation folds.  [default: {FOLDS}]", kind=int, default=FOLDS)
+    joint: bool = option(
+        "Also count the columns together, which adds chi2 and the joint inconsistency.",
+        kind=bool,
+        default=False,
+    )
+    fresh: bool = option(
+        "Ignore the special codes and labels in the spec.", kind=bool, default=False
     )
 
 

@@ -1,20 +1,30 @@
 """An option is declared once, and is then a flag, a keyword and a key of a recipe."""
 
 import inspect
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 import bin2sql
 from bin2sql.cli.main import main
-from bin2sql.options import FIT_RECORDS, CardOptions, RowOptions, options_of
-from bin2sql.sources.files.options import FileOptions
+from bin2sql.options import (
+    FIT_RECORDS,
+    CardOptions,
+    CompareOptions,
+    ReadingOptions,
+    RowOptions,
+    options_of,
+)
 from bin2sql.workflow.rows import RowKeywords
 
 
 @pytest.mark.parametrize(
-    ("command", "records"), [("fit", FIT_RECORDS), ("scorecard", (CardOptions, RowOptions))]
+    ("command", "records"),
+    [
+        ("fit", FIT_RECORDS),
+        ("compare", (CompareOptions, ReadingOptions)),
+        ("scorecard", (CardOptions, RowOptions)),
+    ],
 )
 def test_each_option_is_a_flag_and_a_keyword(command, records):
     flags = {option.name for option in main.get_command(None, command).params}
@@ -26,8 +36,7 @@ def test_each_option_is_a_flag_and_a_keyword(command, records):
 
 
 def test_the_keywords_of_the_rows_are_the_fields_of_their_records():
-    reading = {field.name for field in fields(FileOptions)} - {"recorded"}
-    assert RowKeywords.__annotations__.keys() == {"engine", *reading, *options_of(RowOptions)}
+    assert RowKeywords.__annotations__.keys() == {"engine", *options_of(ReadingOptions, RowOptions)}
 
 
 def test_a_recipe_takes_numbers_switches_and_conditions(cli):

@@ -5,22 +5,14 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Unpack
 
 from bin2sql.api.spec import Spec
-from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.comparison import Trial
-from bin2sql.fitting.methods.base import CLASS_TARGETS
 from bin2sql.fitting.settings.choices import MethodLike
-from bin2sql.fitting.settings.recipes import Features, make_recipes
-from bin2sql.monitoring.baselines import count_all_rows
-from bin2sql.options import FOLDS, TargetOptions
+from bin2sql.fitting.settings.recipes import Features
+from bin2sql.options import FOLDS, CompareOptions, TargetOptions
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.records import Label, TargetType
-from bin2sql.workflow.compare import Contest, method_choices
-from bin2sql.workflow.cross_validation import require_folds
-from bin2sql.workflow.exclusions import require_allowed
-from bin2sql.workflow.fit import chosen_features
-from bin2sql.workflow.open_rows import on_rows_of, open_rows
+from bin2sql.workflow.compare import compare_methods
 from bin2sql.workflow.rows import Data, RowKeywords, Rows
-from bin2sql.workflow.spec_updates import merged, target_like
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,33 +71,15 @@ def compare(
     """
     spec = Spec({}) if spec is None else spec
     require_spec(spec)
-    if target is None and spec.target.name is None:
-        raise Bin2SqlError("comparing needs a target to score against. Give --target.")
-    require_folds(folds, optional=False)
-    if str(target or spec.target.name).lower() != str(spec.target.name).lower():
-        # The spec's event, weight and choice of features were for another target.
-        if features is None and data is not None:
-            features, all_columns = (), True
-        uncounted = {name: feature.with_statistics(None) for name, feature in spec.features.items()}
-        spec = Spec(uncounted, data=spec.data, exclude=spec.exclude, protected=spec.protected)
+    asked = TargetOptions(target, positive, target_type)
+    how = CompareOptions(
+        all_columns=all_columns,
+        methods=methods,
+        settings=settings or {},
+        folds=folds,
+        joint=joint,
+        fresh=fresh,
+    )
     rows = Rows.of(data, options, RowKeywords)
-    with open_rows(rows, on_rows_of(spec, features), types={}) as opened:
-        source = opened.source
-        outcome = target_like(source, spec, TargetOptions(target, positive, target_type))
-        if joint and outcome.kind not in CLASS_TARGETS:
-            raise Bin2SqlError("the joint inconsistency needs a class target. Leave out --joint.")
-        named, screen = chosen_features(
-            source, spec, features, settings or {}, outcome, all_columns
-        )
-        recipes = make_recipes(named, None, settings or {}, spec.features, fresh)
-        require_allowed(spec, recipes)
-        choices = method_choices(methods, outcome, joint)
-        contest = Contest(source, outcome, choices, bool(methods), folds, joint)
-        winners = count_all_rows(source, contest.run(recipes, screen), outcome)
-        best = merged(
-            Spec({}, exclude=spec.exclude, protected=spec.protected),
-            winners,
-            outcome,
-            opened.record,
-        )
+    best, contest = compare_methods(spec, rows, asked, features, how)
     return Comparison(tuple(contest.trials), best, contest.joint_inconsistency)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from bin2sql.options import RowOptions, options_of
+from bin2sql.options import Option, ReadingOptions, RowOptions, options_of
 from bin2sql.spec.plan import VALUES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -34,12 +34,18 @@ def flags(record: type, *keywords: str, **callbacks: Callable[..., Any]) -> Deco
         if option.kind is bool:
             settings |= {"is_flag": True, "default": None}
         else:
-            kind = click.Choice(option.choices) if option.choices else option.kind
+            kind = _click_type(option)
             settings |= {"type": kind, "metavar": option.metavar, "multiple": option.repeats}
         name = keyword.replace("_", "-")
         flag = f"--{name}/--no-{name}" if option.negatable else f"--{name}"
-        decorators.append(click.option(flag, **settings))
+        decorators.append(click.option(*(option.flags or [flag]), keyword, **settings))
     return together(*decorators)
+
+
+def _click_type(option: Option) -> click.ParamType | type:
+    if option.choices:
+        return click.Choice(option.choices)
+    return option.kind if option.least is None else click.IntRange(option.least)
 
 
 def typed_options(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -92,30 +98,7 @@ def _types(_context: click.Context, _option: click.Parameter, pairs: list[str]) 
 
 
 # These arrive as the keywords of `DataOptions`: take them as **options and pass them on.
-file_options = together(
-    click.option("--encoding", metavar="NAME", help="A text file's encoding.  [default: utf-8]"),
-    click.option("--delimiter", metavar="CHAR", help="A CSV file's separator, tab or spaces."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="A CSV file's decimal mark."),
-    click.option("--date-format", metavar="FORMAT", help="How dates are spelled: %d/%m/%Y."),
-    click.option(
-        "--skip", type=click.IntRange(0), metavar="N", help="The number of lines above the header."
-    ),
-    click.option(
-        "--header/--no-header",
-        default=None,
-        help="Whether the first line names the columns. If not, they are column1, column2, ...",
-    ),
-    click.option("--sheet", metavar="NAME", help="An Excel file's sheet."),
-    click.option(
-        "--type",
-        "types",
-        multiple=True,
-        metavar="COL=TYPE",
-        callback=_types,
-        help="Read a file's column as text, number, date and so on; may repeat.",
-    ),
-    flags(RowOptions, "where"),
-)
+file_options = together(flags(ReadingOptions, types=_types), flags(RowOptions, "where"))
 
 
 def _note_for_dbt(context: click.Context, option: click.Parameter, value: str | None) -> None:

@@ -1,4 +1,4 @@
-"""Trying several methods on each feature of a source."""
+"""The steps of `compare`: trying several methods on each feature of a source."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,34 +17,70 @@ from bin2sql.fitting.fit import (
 )
 from bin2sql.fitting.folds import Fold, folds_of
 from bin2sql.fitting.joint import Joint
-from bin2sql.fitting.methods.base import Method
+from bin2sql.fitting.methods.base import CLASS_TARGETS, Method
 from bin2sql.fitting.methods.crosses import CrossMethod
 from bin2sql.fitting.methods.registry import CROSS_METHODS, METHODS, default_cross_method
 from bin2sql.fitting.samples import refined
 from bin2sql.fitting.screening import Screen
 from bin2sql.fitting.settings.choices import Choice, MethodLike, Recipe
 from bin2sql.fitting.settings.constraints import CannotHonour
-from bin2sql.fitting.settings.recipes import require_used
+from bin2sql.fitting.settings.recipes import Features, make_recipes, require_used
 from bin2sql.fitting.settings.resolve import resolve_cross_method, resolve_method
 from bin2sql.messages import notes, progress
+from bin2sql.monitoring.baselines import count_all_rows
+from bin2sql.options import CompareOptions, TargetOptions
 from bin2sql.sources.base import EXACT_VALUES, Request, Source
 from bin2sql.sources.ranges import RoughCounts, as_engine_counts
+from bin2sql.spec.binning import AnySpec
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
 from bin2sql.spec.transform import bin_ids
 from bin2sql.spec.values import ORDERED
 from bin2sql.workflow.counting import count_each, with_exact_counts
-from bin2sql.workflow.cross_validation import Validator
+from bin2sql.workflow.cross_validation import Validator, require_folds
 from bin2sql.workflow.crosses import count_crosses
-from bin2sql.workflow.fit import no_features, single_jobs
+from bin2sql.workflow.exclusions import require_allowed
+from bin2sql.workflow.fit import chosen_features, no_features, single_jobs
 from bin2sql.workflow.jobs import Job
+from bin2sql.workflow.open_rows import on_rows_of, open_rows
 from bin2sql.workflow.recount import recount_features
+from bin2sql.workflow.rows import Rows
+from bin2sql.workflow.spec_updates import merged, target_like
 
 # Unless a method is named, integers with more values than this are not tried as categories.
 _FEW_INTEGERS = 100
 
 
-def method_choices(
+def compare_methods(
+    spec: AnySpec, rows: Rows, asked: TargetOptions, features: Features | None, how: CompareOptions
+) -> tuple[AnySpec, "Contest"]:
+    """A spec of each feature's best bins, and the contest that chose them."""
+    if asked.target is None and spec.target.name is None:
+        raise Bin2SqlError("comparing needs a target to score against. Give --target.")
+    require_folds(how.folds, optional=False)
+    blank = type(spec)({}, exclude=spec.exclude, protected=spec.protected)
+    all_columns = how.all_columns
+    if str(asked.target or spec.target.name).lower() != str(spec.target.name).lower():
+        # The spec's event, weight and choice of features were for another target.
+        if features is None and rows.data is not None:
+            features, all_columns = (), True
+        uncounted = {name: feature.with_statistics(None) for name, feature in spec.features.items()}
+        spec = replace(blank, features=uncounted, data=spec.data)
+    with open_rows(rows, on_rows_of(spec, features), types={}) as opened:
+        source = opened.source
+        target = target_like(source, spec, asked)
+        if how.joint and target.kind not in CLASS_TARGETS:
+            raise Bin2SqlError("the joint inconsistency needs a class target. Leave out --joint.")
+        named, screen = chosen_features(source, spec, features, how.settings, target, all_columns)
+        recipes = make_recipes(named, None, how.settings, spec.features, how.fresh)
+        require_allowed(spec, recipes)
+        choices = _method_choices(how.methods, target, how.joint)
+        contest = Contest(source, target, choices, bool(how.methods), how.folds, how.joint)
+        winners = count_all_rows(source, contest.run(recipes, screen), target)
+        return merged(blank, winners, target, opened.record), contest
+
+
+def _method_choices(
     methods: MethodLike | Sequence[MethodLike], target: Target, joint: bool
 ) -> dict[str, Choice]:
     """The methods to try, by a label that tells two settings of one method apart."""

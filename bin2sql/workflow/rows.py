@@ -87,7 +87,7 @@ class Rows(RowOptions):
 
     data: Any = None
     engine: Any = None
-    reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords of `FileOptions`
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the fields of `ReadingOptions`
 
     # Whether `data` is to be taken for the spec's own table, though it has moved or is in memory.
     is_spec_table: bool = False

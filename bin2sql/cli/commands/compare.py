@@ -9,9 +9,10 @@ from bin2sql.cli.options import (
     output_option,
     row_options,
     spec_option,
+    typed_options,
 )
 from bin2sql.cli.printing import emit, emit_json, table
-from bin2sql.options import FOLDS, FitOptions, TargetOptions
+from bin2sql.options import CompareOptions, TargetOptions
 from bin2sql.spec.records import DataRecord
 
 _HEADINGS = {
@@ -35,15 +36,7 @@ _HEADINGS = {
     metavar="NAME",
     help="A column to try; may repeat.  [default: the spec's features, or every usable column]",
 )
-@flags(FitOptions, "all_columns")
-@click.option(
-    "-m",
-    "--method",
-    "methods",
-    multiple=True,
-    metavar="NAME",
-    help="A method to try; may repeat.  [default: all that suit]",
-)
+@flags(CompareOptions, "all_columns", "methods")
 @click.option(
     "--set",
     "assignments",
@@ -51,15 +44,10 @@ _HEADINGS = {
     metavar="[FEATURE.]KEY=VALUE",
     help="A parameter of every method that has it; may repeat.",
 )
-@click.option("--folds", default=FOLDS, show_default=True, help="Cross-validation folds.")
-@click.option(
-    "--joint",
-    is_flag=True,
-    help="Also count the columns together, which adds chi2 and the joint inconsistency.",
-)
+@flags(CompareOptions, "folds", "joint")
 @click.option("--save", is_flag=True, help="Write each column's best bins to the spec.")
 @click.option("--force", is_flag=True, help="With --save, replace bins edited by hand.")
-@click.option("--fresh", is_flag=True, help="Ignore the special codes and labels in the spec.")
+@flags(CompareOptions, "fresh")
 @row_options
 @spec_option
 @json_option
@@ -92,6 +80,7 @@ def command(
 
     old = existing_spec(spec_path)
     settings = read_settings(assignments)
+    options = typed_options(options)
     comparison = compare(data, features=features or None, settings=settings, spec=old, **options)
     records, joint, best = comparison.records(), comparison.joint_inconsistency, comparison.best
     if as_json:

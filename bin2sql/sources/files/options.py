@@ -6,21 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bin2sql.errors import Bin2SqlError, unknown
-from bin2sql.spec.values import TYPES, ValueType
+from bin2sql.options import ReadingOptions
+from bin2sql.spec.values import TYPES
 
 SPACES = "spaces"  # as a delimiter: any run of them
 
 
-@dataclass(frozen=True)
-class FileOptions:
-    encoding: str = "utf-8"
-    delimiter: str | None = None
-    decimal: str | None = None
-    date_format: str | None = None
-    skip: int | None = None
-    header: bool | None = None
-    sheet: str | None = None
-    types: Mapping[str, ValueType] = field(default_factory=dict)
+@dataclass(frozen=True, kw_only=True)
+class FileOptions(ReadingOptions):
+    """The options for one file, checked and with their spellings made plain."""
+
     # Options that a spec's own file was read with, and that were not given for this one.
     recorded: Mapping[str, Any] = field(default_factory=dict)
 
