@@ -285,7 +285,9 @@ def outline_query(listed: Sequence[Field], ranged: Sequence[Field], source: str,
     keys = [f"k{place}" for place in range(len(listed))]
     ends = [key for key in keys for _ in range(2)]
     for place, field in enumerate(ranged):
-        x, floor = field.position, dialect.counting.floor.format(field.position)
+        x = field.position
+        # Hive's FLOOR gives a BIGINT, which it refuses to compare with a double.
+        floor = dialect.numbers.to_double.format(dialect.counting.floor.format(x))
         kind = f"CASE WHEN {x} <= 0 THEN 1 WHEN {x} = {floor} THEN 2 ELSE 3 END"
         inputs.append(f"CASE WHEN {field.present} THEN {kind} ELSE 0 END AS kind{place}")
         inputs.append(f"{field.value} AS v{place}")
