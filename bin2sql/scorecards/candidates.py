@@ -37,7 +37,9 @@ def _values(term: ModelTerm) -> Array:
 
 def spread(term: ModelTerm) -> float:
     """The distance from the least to the greatest value that a term gives any row."""
-    return float(np.ptp(_values(term)[weights_by_class(term.feature).sum(axis=0) > 0]))
+    bins = term.feature.require_counted("scorecard").bins
+    values = [term.by_id[item.id] for item in bins if item.weighted_rows > 0]
+    return max(values) - min(values)
 
 
 def candidate(feature: Feature, kept: bool, scaling: Scaling) -> Candidate:

@@ -74,23 +74,24 @@ class LocalRows(BinnedRows):
     def _with_terms(self, terms: Sequence[ModelTerm]) -> Iterator[tuple[_Block, Array]]:
         """Each block, with a line of ones and then a line for each term."""
         tables = [_table(term, np.float64) for term in terms]
+        space = np.empty((len(terms) + 1, _BLOCK))  # used again, as fresh memory is slow to touch
         for block in self._each_block():
-            values = np.empty((len(terms) + 1, len(block.events)))
+            values = space[:, : len(block.events)]
             values[0] = 1
             for term, table, line in zip(terms, tables, values[1:], strict=True):
                 table.take(self._slots(term.feature, block), out=line, mode="wrap")
             yield block, values
 
-    def moments(self, model: Model) -> Moments:
-        size = len(model.coefficients)
-        loss, gradient, hessian = 0.0, np.zeros(size), np.zeros((size, size))
+    def moments(self, model: Model, whole: bool = True) -> Moments:
+        size = len(model.coefficients) if whole else 1
+        loss, gradient, hessian = 0.0, np.zeros(len(model.coefficients)), np.zeros((size, size))
         for (_, events, weights, *_), values in self._with_terms(model.terms):
-            log_odds = model.coefficients @ values
-            chance = _chance(log_odds)
+            chance = _chance(model.coefficients @ values)
             loss -= float(weights @ np.log(np.where(events, chance, 1 - chance)))
             gradient += values @ (weights * (chance - events))
-            values *= np.sqrt(weights * chance * (1 - chance))
-            hessian += values @ values.T
+            scaled = values[:size]
+            scaled *= np.sqrt(weights * chance * (1 - chance))
+            hessian += scaled @ scaled.T
         return Moments(loss, gradient, hessian)
 
     def gradient_squares(self, model: Model) -> Array:
@@ -157,10 +158,9 @@ def _bin_slots(feature: Feature) -> Array:
 
 def _table(term: ModelTerm, dtype: DTypeLike) -> Array:
     """A term's numbers, by slot. A slot that no bin has repeats the first bin's number."""
-    numbers, slots = [term.by_id[i] for i in term.feature.rule.keys], _bin_slots(term.feature)
-    table = np.full(slots.max() + 1, numbers[0], dtype)
-    table[slots] = numbers
-    return table
+    ids = term.feature.rule.keys
+    first = term.by_id[next(iter(ids))]
+    return np.array([term.by_id.get(i, first) for i in range(min(ids), max(ids) + 1)], dtype)
 
 
 def _chance(log_odds: Array) -> Array:

@@ -8,12 +8,11 @@ from typing import Self
 import numpy as np
 
 from bin2sql.scorecards.candidates import MOST_COEFFICIENT, Likeness, inflation_factors
-from bin2sql.scorecards.regression import Solution, model_of, solve
+from bin2sql.scorecards.regression import Quadratic, Solution, model_of, solve
 from bin2sql.scorecards.totals import BinnedRows
 from bin2sql.spec.scorecard import Estimate, p_value
 from bin2sql.spec.transform import Array
 
-_EXACT = 1e-6  # the errors come from the last pass, so it must be this near to the optimum
 _DIGITS = 8  # of what is recorded, since sources add up in different orders
 _SURELY_OVER = 2  # times the limit: a p-value this large needs no new pass to confirm it
 
@@ -36,7 +35,10 @@ class PlainFit:
             separates = candidate.most < MOST_COEFFICIENT
             least, most = (coefficient, coefficient) if separates else (-np.inf, np.inf)
             freed.append(replace(candidate, least=least, most=most, penalised=False))
-        solution = solve(rows, replace(card.last, candidates=freed), tolerance=_EXACT)
+        solution = solve(rows, replace(card.last, candidates=freed))
+        if solution.settled:  # the errors need the Hessian that is measured at the very optimum
+            last = Quadratic.at(rows, freed, solution.coefficients)
+            solution = Solution(last.optimum(), last, settled=True)
         model = model_of(freed, solution.coefficients)
         is_weighted = freed[0].term.feature.require_counted("weight").target.weight
         return cls(solution, rows.gradient_squares(model) if is_weighted else None)

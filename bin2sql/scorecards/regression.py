@@ -6,7 +6,6 @@ Among any coefficients the intercept comes first, so the first candidate's place
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,11 +14,12 @@ from bin2sql.messages import progress
 from bin2sql.scorecards.totals import BinnedRows, Model, ModelTerm, Moments
 from bin2sql.spec.transform import Array
 
-MOST_PASSES = 8  # of one regression, besides those that follow a term's removal
+_MOST_STEPS = 6  # of those that are not under half as long as the one before
+_MANY_TERMS = 40
 SETTLED = 3e-4  # a Newton step this short leaves an error of about its square
 _LONGEST_STEP = 4.0  # in the log odds between one term's bins; a longer step has overshot
-# Terms are chosen once a step moves the rows' log odds by less than this, or else at this pass.
-_NEAR, _CHOOSING_PASS = 0.15, 4
+# Terms are chosen once a step moves the rows' log odds by less than this, or after so many slow ones.
+_NEAR, _CHOOSING_STEP = 0.15, 3
 _DAMPING = 1e-10  # keeps steps finite among terms that repeat one another, and moves no optimum
 _SPARE_EXCHANGES = 3
 
@@ -55,8 +55,24 @@ class Quadratic:
 
     @classmethod
     def at(cls, rows: BinnedRows, candidates: Sequence[Candidate], coefficients: Array) -> Self:
-        progress.info(f"Fitting the scorecard, on {len(candidates)} of its features")
-        return cls(candidates, coefficients, rows.moments(model_of(candidates, coefficients)))
+        return cls(candidates, coefficients, _pass(rows, candidates, coefficients))
+
+    def moved(self, rows: BinnedRows, coefficients: Array, afresh: bool) -> Self:
+        """A new pass at these coefficients.
+
+        The Hessian of many terms is most of a pass's work. So unless it is asked for `afresh`, this
+        one is updated from the change in the gradient, by the BFGS formula.
+        """
+        if afresh or len(self.candidates) < _MANY_TERMS:
+            return self.at(rows, self.candidates, coefficients)
+        moments = _pass(rows, self.candidates, coefficients, whole=False)
+        step, change = coefficients - self.centre, moments.gradient - self.moments.gradient
+        hessian = self.moments.hessian * (moments.hessian[0, 0] / self.moments.hessian[0, 0])
+        foreseen = hessian @ step
+        if min(change @ step, foreseen @ step) > 0:
+            hessian += np.outer(change, change) / (change @ step)
+            hessian -= np.outer(foreseen, foreseen) / (foreseen @ step)
+        return replace(self, centre=coefficients, moments=replace(moments, hessian=hessian))
 
     @cached_property
     def cost(self) -> float:
@@ -127,25 +143,29 @@ def solve(
     `choose` turns a pass's optimum into one with 0 for the terms to remove. Later passes leave
     those out, and so do less work.
     """
-    is_near = False
-    for passes in count(1):
+    is_near, steps, last_distance = False, 1, np.inf
+    while True:
         best = here.optimum()
-        is_near = is_near or passes >= _CHOOSING_PASS or here.distance(best) < _NEAR
+        distance = here.distance(best)
+        is_near = is_near or steps >= _CHOOSING_STEP or distance < _NEAR
         if choose and is_near:
             best = choose(here, best)
         step = best - here.centre
         reached = here.centre + step / max(1, np.abs(step * here.spreads).max() / _LONGEST_STEP)
         if choose and is_near and not best[1:].all():
-            here = narrowed(rows, here.candidates, reached, best != 0)
+            here, last_distance = narrowed(rows, here.candidates, reached, best != 0), np.inf
             continue
         settled = bool(np.abs(step).max() < tolerance)
-        if settled or passes >= MOST_PASSES:
-            break
-        lower = _descended(rows, here, reached)
+        if settled or steps >= _MOST_STEPS:
+            return Solution(reached, here, settled)
+        # Steps that keep halving cannot go on for long, so only the others count.
+        is_slow = distance >= last_distance / 2
+        lower = _descended(rows, here, reached, afresh=is_slow)
         if lower is None:
             return Solution(here.centre, here, settled=False)
-        here = lower
-    return Solution(reached, here, settled)
+        here, last_distance = lower, distance
+        if is_slow:
+            steps += 1
 
 
 def narrowed(
@@ -157,14 +177,23 @@ def narrowed(
     return Quadratic.at(rows, staying, coefficients[[0, *places]])
 
 
-def _descended(rows: BinnedRows, here: Quadratic, coefficients: Array) -> Quadratic | None:
+def _descended(
+    rows: BinnedRows, here: Quadratic, coefficients: Array, afresh: bool
+) -> Quadratic | None:
     """A pass at these coefficients, or part of the way to them if their cost is higher."""
-    for _ in range(MOST_PASSES):
-        there = Quadratic.at(rows, here.candidates, coefficients)
+    for _ in range(_MOST_STEPS):
+        there = here.moved(rows, coefficients, afresh)
         if there.cost <= here.cost * (1 + 1e-12):
             return there
         coefficients = (here.centre + coefficients) / 2
     return None
+
+
+def _pass(
+    rows: BinnedRows, candidates: Sequence[Candidate], coefficients: Array, whole: bool = True
+) -> Moments:
+    progress.info(f"Fitting the scorecard, on {len(candidates)} of its features")
+    return rows.moments(model_of(candidates, coefficients), whole)
 
 
 def model_of(candidates: Sequence[Candidate], coefficients: Array) -> Model:

@@ -34,19 +34,18 @@ class EngineRows(BinnedRows):
         self._source, self._target, self._dialect = source, target, source.dialect
         self._amounts = amounts
 
-    def moments(self, model: Model) -> Moments:
-        return self._moments(model, _CURVATURE)
+    def moments(self, model: Model, whole: bool = True) -> Moments:
+        return self._moments(model, _CURVATURE, len(model.coefficients) if whole else 1)
 
     def gradient_squares(self, model: Model) -> Array:
-        return self._moments(model, _SQUARED_RESIDUAL).hessian
+        return self._moments(model, _SQUARED_RESIDUAL, len(model.coefficients)).hessian
 
-    def _moments(self, model: Model, curvature: str) -> Moments:
-        """The moments, with this SQL for each row's weight in the Hessian."""
-        size = len(model.coefficients)
-        values, rows = ["1", *(f"x{i}" for i in range(size - 1))], self._predicted(model)
+    def _moments(self, model: Model, curvature: str, size: int) -> Moments:
+        """The moments, with a Hessian of this size in which each row weighs its `curvature`."""
+        values, rows = ["1", *(f"x{i}" for i in range(len(model.terms)))], self._predicted(model)
         # A cell of the Hessian is the sum of its line's factor, times a value and the curvature.
         if size * (size + 1) // 2 <= _MOST_SUMS:
-            lines, factors, keys = size, values, []
+            lines, factors, keys = size, values[:size], []
             cells = list(combinations_with_replacement(range(size), 2))
         else:
             # The lines come in parts, one to a group, so each row is repeated for each part.

@@ -72,7 +72,8 @@ class BinnedRows(ABC):
     """The rows that have a target and any weight."""
 
     @abstractmethod
-    def moments(self, model: Model) -> Moments: ...
+    def moments(self, model: Model, whole: bool = True) -> Moments:
+        """Unless they are `whole`, the Hessian has only its first cell, which is far less work."""
 
     @abstractmethod
     def gradient_squares(self, model: Model) -> Array:
