@@ -58,6 +58,17 @@ class Spec(Binning):
 
         return _frame(card_table(self, self.require_scorecard()))
 
+    def coefficients(self) -> "pd.DataFrame":
+        """A row for each of the scorecard's features, with its `coefficient` and its `vif`.
+
+        `plain`, `std_error` and `p_value` are from the regression with no penalty. A figure that is
+        not known, as for points that were edited or imported, is NaN.
+        """
+        from bin2sql.reports.coefficients import coefficient_table
+
+        table = _frame(coefficient_table(self.require_scorecard()))
+        return table.astype(dict.fromkeys(table.columns[1:], float))
+
     def null_row(self) -> dict[str, Any]:
         """The `score`, `probability` and `band` of a row in which every field is NULL."""
         from bin2sql.reports.scorecard_tables import null_row

@@ -1,4 +1,4 @@
-"""What a column's values suggest is wrong with cutting it into intervals."""
+"""What a column's values suggest is wrong with its bins."""
 
 import re
 from dataclasses import replace
@@ -7,11 +7,14 @@ import numpy as np
 
 from bin2sql.counts.statistics import tally_bins
 from bin2sql.counts.tally import Counts
+from bin2sql.fitting.dates import holds_dates
 from bin2sql.fitting.methods.base import RATE_TARGETS
 from bin2sql.fitting.search.cells import deviations
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.transform import bin_ids
-from bin2sql.spec.values import NUMERIC, TEMPORAL
+from bin2sql.spec.values import NUMERIC
+
+LATER_DATES = "later dates will all"  # which starts the remark on dates, so that a card can find it
 
 _NINES = re.compile(r"-9[789]?|-?9{2,}[789]?(\.9+)?")
 _CODE_NAME = re.compile(
@@ -26,12 +29,12 @@ _JAGGED_GAIN, _JAGGED_Z = 3, 20
 
 
 def suspicions(feature: Feature, counts: Counts) -> tuple[str, ...]:
-    """Brief remarks on intervals that a method has fitted to these counts."""
+    """Brief remarks on the bins that a method has fitted to these counts."""
+    if isinstance(feature.input, str) and feature.size > 1 and holds_dates(counts, feature.input):
+        fate = "be unseen" if feature.cuts is None else "fall in the last bin"
+        return (f"{LATER_DATES} {fate}; bin an age or a month with `sql`",)
     if feature.cuts is None:
         return ()
-    if counts.type in TEMPORAL:
-        later = "later dates will all fall in the last bin; bin an age or a month with `sql`"
-        return (later,) if isinstance(feature.input, str) and feature.cuts else ()
     if feature.special:
         counts = counts.take(bin_ids(replace(feature.rule, merge={}), counts.column) >= 0)
     if counts.type not in NUMERIC or len(counts) < _FEWEST_VALUES:

@@ -52,7 +52,7 @@ class _Heading:
 
     @classmethod
     def of(cls, name: str) -> Self:
-        parts = [part.lower() for part in _WORD.findall(_without_accents(name))] or [""]
+        parts = words_of(name) or [""]
         while len(parts) > 1 and parts[-1] in words.QUALIFIERS:
             parts.pop()
         parts[-1:] = _parted(parts[-1])
@@ -73,6 +73,15 @@ class _Heading:
             if term in words.SUBJECTS:
                 return cls(term, closing, len(parts) <= 1)
         return cls(parts[-1] if parts else "", closing, len(parts) <= 1)
+
+
+def words_of(name: str) -> list[str]:
+    """A name's words, in lower case and without accents.
+
+    >>> words_of("DateOfBirth_2")
+    ['date', 'of', 'birth']
+    """
+    return [word.lower() for word in _WORD.findall(_without_accents(name))]
 
 
 def _parted(word: str) -> list[str]:

@@ -18,7 +18,7 @@ _ACRONYMS = {
     "brier": "Brier",
 }
 # A key's last word decides its format, so `holdout_rate` is shown as `rate` is.
-_SCORES = (*_ACRONYMS, "train", "validation", "std", "margin", "coefficient")
+_SCORES = (*_ACRONYMS, "train", "validation", "std", "margin", "coefficient", "plain", "error")
 _SMALL_RATE = 0.001  # under this, two decimals of a percentage would leave one digit or none
 
 
@@ -30,6 +30,8 @@ def heading(key: str, means: bool = False) -> str:
     """
     if " " in key:
         return key
+    if key == "p_value":
+        return "p-value"
     words = {**_ACRONYMS, "rate": "mean"} if means else _ACRONYMS
     plain = key.replace("held_out", "cross-validated")  # "holdout" is for rows that are set aside
     return " ".join(words.get(word, word) for word in plain.split("_"))
@@ -47,6 +49,8 @@ def cell(key: str, value: Any, means: bool = False, room: int = 40) -> str:
         return spell(value)
     if isinstance(value, str) or key.endswith("id"):
         return str(value)
+    if key == "p_value":
+        return "<0.0001" if value < 0.0001 else f"{value:.4f}"
     measure = key if " " in key else key.rpartition("_")[2]
     if measure == "share":
         return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"

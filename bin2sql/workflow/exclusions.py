@@ -69,6 +69,8 @@ def why_ruled_out(spec: Binning, name: str, columns: Sequence[str] = ()) -> str 
 
 def ruled_out_features(spec: Binning, card_exclude: Sequence[str] = ()) -> dict[str, str]:
     """The spec's features that may not be used, or that its card may not use, with the reasons."""
+    if not (spec.exclude or spec.protected or card_exclude):
+        return {}
     spec = replace(spec, exclude=(*spec.exclude, *card_exclude))
     return {
         name: reason

@@ -6,13 +6,13 @@ from bin2sql.reports.cross_tables import shade
 from bin2sql.reports.evidence import Correlations, Evidence
 from bin2sql.reports.model import Finding, Section, Text, linked
 from bin2sql.reports.table_model import Marked, Table, table_of
+from bin2sql.scorecards.candidates import inflation_factors
 from bin2sql.spec.binning import Binning
 
 HIGH_CORRELATION, HIGH_VIF = 0.7, 5
 
 _LISTED_FROM = 0.5
 _FEWEST_PAIRS, _MOST_PAIRS, _MOST_IN_MATRIX = 5, 50, 20
-_LEAST_EIGENVALUE = 1e-9  # which gives features that repeat each other a huge VIF, not an error
 
 
 def correlations_section(spec: Binning, evidence: Evidence) -> Section | None:
@@ -101,10 +101,9 @@ def _add_inflation(section: Section, spec: Binning, correlations: Correlations) 
     places = [i for i, name in enumerate(correlations.features) if spec.features[name].points]
     if len(places) < 2 or correlations.of_bins:
         return
-    eigenvalues, vectors = np.linalg.eigh(correlations.matrix[np.ix_(places, places)])
-    factors = vectors**2 @ (1 / np.maximum(eigenvalues, _LEAST_EIGENVALUE))
+    factors = inflation_factors(correlations.matrix[np.ix_(places, places)])
     records = []
-    for place, factor in zip(places, factors.tolist(), strict=True):
+    for place, factor in zip(places, factors, strict=True):
         name, is_high = correlations.features[place], factor >= HIGH_VIF
         records.append({"feature": linked(name), "vif": Marked(factor, "watch" if is_high else "")})
         if is_high:
