@@ -52,6 +52,7 @@ from .fitting.methods.unsupervised import QuantileBinner as QuantileBinner
 from .monitoring.results import BinDrift as BinDrift
 from .monitoring.results import Drift as Drift
 from .monitoring.results import FeatureDrift as FeatureDrift
+from .monitoring.results import GradeDrift as GradeDrift
 from .monitoring.results import Period as Period
 from .monitoring.results import ScoreDrift as ScoreDrift
 from .monitoring.results import ScoreMove as ScoreMove

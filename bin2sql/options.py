@@ -161,6 +161,15 @@ class CardOptions:
         "The non-events for each event at that score.  [default: 50]", kind=float
     )
     pdo: float | None = option("The points that double the odds.  [default: 20]", kind=float)
+    range: Iterable[int] | str | None = option(
+        "Choose the scale so that these are the lowest and the highest score.", "LOW,HIGH"
+    )
+    reverse: bool | None = option(
+        "Make a higher score a higher chance of the event.", kind=bool, negatable=True
+    )
+    base_rate: float | str | None = option(
+        "Calibrate the card, so that the fitted rows' mean probability is P.", "P"
+    )
     keep: str | Iterable[str] | None = option(
         "Always give this feature points; may repeat.", "FEATURE", repeats=True
     )
@@ -186,6 +195,12 @@ class CardOptions:
     pairs: int | None = option("Add up to N crosses of two features.", "N", kind=int)
     bands: int | Iterable[int] | None = option(
         "How many bands of equal size, or their cuts, as in 560,600.  [default: 10]", "N|CUTS"
+    )
+    grades: Iterable[float] | str | None = option(
+        "Cut the bands at these probabilities, as in 0.01,0.05.", "P1,P2,..."
+    )
+    labels: Iterable[str] | None = option(
+        "The grades' labels, from the lowest probability up.", "A,B,..."
     )
 
 

@@ -26,9 +26,10 @@ from bin2sql.scorecards.candidates import risk_term, weights_by_class
 from bin2sql.scorecards.fit import NoPointsError
 from bin2sql.scorecards.options import Settings
 from bin2sql.scorecards.points import feature_points, whole
+from bin2sql.scorecards.scale import Scale
 from bin2sql.sources.targets import UnclearEventError, class_of
 from bin2sql.spec.records import Label
-from bin2sql.spec.scorecard import CardFit, Scaling, Scorecard, score_bands
+from bin2sql.spec.scorecard import CardFit, Scorecard, score_bands
 from bin2sql.spec.transform import Array
 from bin2sql.workflow.exclusions import as_texts
 
@@ -58,6 +59,9 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         points: float | None = None,
         odds: float | None = None,
         pdo: float | None = None,
+        range: Iterable[int] | str | None = None,
+        reverse: bool | None = None,
+        base_rate: float | str | None = None,
         keep: str | Iterable[str] | None = None,
         exclude: str | Iterable[str] | None = None,
         protected: str | Iterable[str] | None = None,
@@ -67,6 +71,8 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         plain: bool | None = None,
         pairs: int | None = None,
         bands: int | Iterable[int] | None = None,
+        grades: Iterable[float] | str | None = None,
+        labels: Iterable[str] | None = None,
     ) -> None:
         self.features = features
         self.spec = spec
@@ -77,6 +83,9 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         self.points = points
         self.odds = odds
         self.pdo = pdo
+        self.range = range
+        self.reverse = reverse
+        self.base_rate = base_rate
         self.keep = keep
         self.exclude = exclude
         self.protected = protected
@@ -86,6 +95,8 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         self.plain = plain
         self.pairs = pairs
         self.bands = bands
+        self.grades = grades
+        self.labels = labels
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the bins and the card. The columns of an array are called x0, x1 and so on."""
@@ -159,8 +170,8 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
         except NoPointsError:
             # One poor fold or candidate should rank last in a search, rather than stop it.
             notes.warning(_ONE_SCORE)
-        scaling = Settings.of(options, bins.scorecard).scaling
-        return replace(bins, scorecard=_flat_card(bins, scaling))
+        scale = Settings.of(options, bins.scorecard).scale
+        return replace(bins, scorecard=_flat_card(bins, scale))
 
 
 def _labels(y: Any) -> Array:
@@ -187,11 +198,14 @@ def _two_classes(labels: Array, weights: Any) -> Array:
     return classes
 
 
-def _flat_card(bins: Spec, scaling: Scaling) -> Scorecard:
+def _flat_card(bins: Spec, scale: Scale) -> Scorecard:
     """A card that gives every row one score. It needs a feature, whose points are all 0."""
     feature = next(iter(bins.features.values()))
     others, events = weights_by_class(feature).sum(axis=1)
-    base = whole(scaling.offset + scaling.factor * log(others / events))
+    scaling, rate = scale.scaling, scale.base_rate or events / (others + events)
+    base = whole(scaling.offset + scaling.factor * log((1 - rate) / rate))
     no_points = feature_points(risk_term(feature), 0.0, scaling)
-    card = Scorecard(base, {feature.name: no_points}, scaling, score_bands([]))
+    card = Scorecard(
+        base, {feature.name: no_points}, scaling, score_bands([]), reverse=scaling.reverse
+    )
     return replace(card, fit=CardFit(notes=(_ONE_SCORE,), digest=card.digest))

@@ -32,9 +32,9 @@ def drift(
     says how many rows each one stands for, and `weight` one that weighs them. Each is by default
     the spec's, if the data has it.
 
-    The result is true if nothing has shifted, reversed or weakened, the score is not miscalibrated,
-    and there were enough rows to tell. A feature to which the spec's card gives no points counts
-    only if it is among `features`, which names the only ones to measure.
+    The result is true if nothing has shifted, reversed or weakened, neither the score nor a grade
+    is miscalibrated, and there were enough rows to tell. A feature to which the spec's card gives
+    no points counts only if it is among `features`, which names the only ones to measure.
     """
     require_spec(spec)
     require_limit(max_psi)

@@ -19,6 +19,9 @@ def scorecard(
     points: float | None = None,
     odds: float | None = None,
     pdo: float | None = None,
+    range: Iterable[int] | str | None = None,
+    reverse: bool | None = None,
+    base_rate: float | str | None = None,
     keep: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] | None = None,
     protected: str | Iterable[str] | None = None,
@@ -28,6 +31,8 @@ def scorecard(
     plain: bool | None = None,
     pairs: int | None = None,
     bands: int | Iterable[int] | None = None,
+    grades: Iterable[float] | str | None = None,
+    labels: Iterable[str] | None = None,
     positive: Label | None = None,
     force: bool = False,
     **row_keywords: Unpack[RowKeywords],
@@ -38,6 +43,11 @@ def scorecard(
     points double the odds. Features in `keep` always get points, `max_features` limits how many
     do, and up to `pairs` crosses are added where two features interact. `bands` is how many bands
     of equal size to make (10), or their cuts. What is not given is as it was for the last card.
+
+    `range` is the lowest and the highest score, in place of `points` and `pdo`. With `reverse`, a
+    higher score is a higher chance of the event. `base_rate` calibrates the card, so that it is the
+    fitted rows' mean probability. `grades` are probabilities at which to cut the bands, and
+    `labels` name those from the lowest probability up. An empty text clears any but `reverse`.
 
     Of two features whose WoE correlate by more than `max_correlation` (0.8), the one that adds less
     is left out. So are features until none has a p-value over `max_p` (1). With `plain`, the points
@@ -53,6 +63,9 @@ def scorecard(
         points=points,
         odds=odds,
         pdo=pdo,
+        range=range,
+        reverse=reverse,
+        base_rate=base_rate,
         keep=keep,
         exclude=exclude,
         protected=protected,
@@ -62,6 +75,8 @@ def scorecard(
         plain=plain,
         pairs=pairs,
         bands=bands,
+        grades=grades,
+        labels=labels,
     )
     rows = Rows.of(data, row_keywords, RowKeywords)
     return with_scorecard(spec, rows, TargetOptions(target, positive), options, force)

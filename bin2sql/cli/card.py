@@ -10,7 +10,7 @@ from bin2sql.spec.scorecard import Scorecard
 
 
 def card_text(spec: Binning, card: Scorecard) -> str:
-    parts = [tables.card_heading(card), *map(records_table, tables.card_tables(spec, card))]
+    parts = [tables.card_heading(spec, card), *map(records_table, tables.card_tables(spec, card))]
     remarks = "\n".join(map(printable, tables.card_remarks(spec, card)))
     return "\n\n".join(filter(None, [*parts, remarks]))
 
@@ -19,6 +19,7 @@ def card_json(spec: Binning, card: Scorecard) -> dict[str, Any]:
     return {
         "scaling": card.scaling.numbers if card.scaling else None,
         "reverse": card.reverse,
+        "base_rate": card.base_rate,
         "base": card.base,
         "points": tables.card_table(spec, card),
         "null_row": tables.null_row(spec, card),

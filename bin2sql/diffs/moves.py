@@ -16,6 +16,7 @@ from bin2sql.sources.base import Source
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
+from bin2sql.spec.scorecard import Scorecard
 from bin2sql.spec.transform import Array
 
 
@@ -47,7 +48,7 @@ def score_moves(source: Source, old: Binning, new: Binning) -> ScoreMoves | None
     if has_weightless_rows(source, Target(weight=source.weight)):
         everyone = _scores(source, old, new, Target())
     rows, change = everyone.rows, everyone.after - everyone.before
-    bands = old.require_scorecard().bands, new.require_scorecard().bands
+    cards = old.require_scorecard(), new.require_scorecard()
     return ScoreMoves(
         rows=int(rows.sum()),
         higher=int(rows[change > 0].sum()),
@@ -56,7 +57,7 @@ def score_moves(source: Source, old: Binning, new: Binning) -> ScoreMoves | None
         new_mean=float(np.average(weighed.after, weights=weighed.weights)),
         least_change=int(change.min()),
         greatest_change=int(change.max()),
-        bands=tuple(_band_moves(*bands, everyone, weighed)),
+        bands=tuple(_band_moves(*cards, everyone, weighed)),
     )
 
 
@@ -84,9 +85,10 @@ def _scores(source: Source, old: Binning, new: Binning, target: Target) -> _Scor
 
 
 def _band_moves(
-    old: Feature | None, new: Feature | None, everyone: _Scores, weighed: _Scores
+    old_card: Scorecard, new_card: Scorecard, everyone: _Scores, weighed: _Scores
 ) -> Iterator[BandMove]:
-    """Among as many bands as before, a row stays if its band has the same rank."""
+    """Among as many bands as before, a row stays if its band has the same rank by risk."""
+    old, new = old_card.bands, new_card.bands
     if old is None or new is None:
         return
 
@@ -97,7 +99,8 @@ def _band_moves(
     shares = _by_route(places(weighed), weighed.weights / weighed.weights.sum())
     for (was, now), rows in _by_route(places(everyone), everyone.rows).items():
         labels = old.bins[was].label, new.bins[now].label
-        has_moved = was != now if old.size == new.size else labels[0] != labels[1]
+        same_rank = was if old_card.reverse == new_card.reverse else old.size - 1 - was
+        has_moved = now != same_rank if old.size == new.size else labels[0] != labels[1]
         if has_moved:
             yield BandMove(*labels, rows, shares.get((was, now), 0.0))
 

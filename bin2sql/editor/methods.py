@@ -17,7 +17,7 @@ from bin2sql.fitting.methods.registry import CROSS_METHODS, METHODS
 from bin2sql.fitting.settings.recipe_file import read_settings
 from bin2sql.fitting.settings.recipes import make_recipes
 from bin2sql.fitting.settings.resolve import resolve_cross_method, resolve_method
-from bin2sql.spec.feature import Feature
+from bin2sql.spec.feature import USERS_WORDS, Feature
 from bin2sql.spec.io.yaml_writing import inline
 from bin2sql.workflow.jobs import Job
 
@@ -59,18 +59,19 @@ def refitted(version: Version, name: str, texts: Mapping[str, str]) -> Feature:
     how = {"method": name, **_settings(methods[name], texts)}
     last = feature.with_statistics(None)
     [recipe] = make_recipes({feature.name: how}, None, {}, {feature.name: last})
+    words: dict[str, Any] = {key: getattr(feature, key) for key in USERS_WORDS}
     method: Method
     if feature.cross:
         method = resolve_cross_method(recipe, counts.target)
         method.require_suited(len(feature.cross), counts.target)
         fitted = recipe.with_last_names(fit_cross(method, feature.cross, counts))
-        return replace(fitted, note=feature.note)
+        return replace(fitted, **words)
     if fits_jointly(method := resolve_method(recipe, counts)):
         raise Bin2SqlError(f"{name} needs `alpha` here, as it sees this feature alone. Give one.")
     fitted = Job(recipe, feature.input).completed(fit_bins(method, counts))
     assert fitted.fit is not None
     record = replace(fitted.fit, notes=(*fitted.fit.notes, *suspicions(fitted, counts)))
-    return replace(fitted.with_fit(record), note=feature.note)
+    return replace(fitted.with_fit(record), **words)
 
 
 def _offered(method: type[Method], version: Version) -> list[str]:

@@ -47,18 +47,13 @@ def optbinning_card(model: Any, wanted: Mapping[str, float]) -> Original:
     if not hasattr(getattr(model, "estimator_", None), "coef_"):
         raise Bin2SqlError("this Scorecard is not fitted. Fit it first.")
     intercept, _ = log_odds_terms(model.estimator_)
-    variables, classes = _variables(model), model.estimator_.classes_.tolist()
+    variables = _variables(model)
     line, remarks = _score_line(model, variables, intercept), []
 
     if model.scaling_method and not wanted:
         scaling, stretch, shift = _own_scaling(model, line), 1.0, 0.0
-        if line.slope > 0:
-            remarks.append(
-                f"The original's scores rise with class {classes[1]}, so the event is class "
-                f"{classes[0]}: `probability` is of that, and reasons are what lowers a score."
-            )
     else:
-        scaling = Scaling(**wanted)
+        scaling = Scaling(**wanted, reverse=False)
         stretch = -scaling.factor / line.slope
         shift = scaling.offset - stretch * line.offset
         remarks.append(
@@ -204,6 +199,6 @@ def _score_line(model: Any, variables: list[_Variable], intercept: float) -> _Li
 
 def _own_scaling(model: Any, line: _Line) -> Scaling:
     """The scaling under which the original's scores give its probabilities."""
-    factor, odds = abs(line.slope), model.scaling_method_params.get("odds", 1)
-    points, pdo = line.offset + factor * math.log(odds), factor * math.log(2)
-    return Scaling(round(points, _DECIMALS), odds, round(pdo, _DECIMALS))
+    factor, odds = -line.slope, model.scaling_method_params.get("odds", 1)
+    points, pdo = line.offset + factor * math.log(odds), abs(factor) * math.log(2)
+    return Scaling(round(points, _DECIMALS), odds, round(pdo, _DECIMALS), reverse=factor < 0)

@@ -36,7 +36,7 @@ class Compared(NamedTuple):
 
 @dataclass(frozen=True)
 class Original:
-    """A model whose score is `base` plus its features' points. A higher score is a lower risk."""
+    """A model whose score is `base` plus its features' points, on the scale of `scaling`."""
 
     source: str
     base: float
@@ -62,7 +62,7 @@ def imported_card(original: Original, data: Any) -> Scorecard:
         exact.feature.name: _feature_points(exact, whole.points[exact.feature.name])
         for exact in original.features
     }
-    card = Scorecard(whole.base, features, original.scaling)
+    card = Scorecard(whole.base, features, original.scaling, reverse=original.scaling.reverse)
 
     bound = f"at most {_figure(whole.worst)} points" if whole.worst else "nothing"
     difference = f"Imported from {original.source}. Scores differ from the original's by {bound}."

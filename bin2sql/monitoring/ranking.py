@@ -1,4 +1,4 @@
-"""Whether the order and the rate that a fit gave its bins still hold for new outcomes."""
+"""Whether the order that a fit gave its bins still holds for new outcomes."""
 
 import math
 
@@ -9,7 +9,7 @@ from bin2sql.counts.tally import Tally
 from bin2sql.spec import drift_limits as limits
 from bin2sql.spec.drift_limits import MIN_ROWS, z_limit
 from bin2sql.spec.fitted_outcomes import FittedOutcomes
-from bin2sql.spec.measures import auc_and_ks, effective_rows
+from bin2sql.spec.measures import auc_and_ks
 from bin2sql.spec.transform import Array
 
 
@@ -85,39 +85,6 @@ def is_weakened(outcomes: Tally, new_gini: float, fitted: FittedOutcomes, tests:
     error = math.sqrt((variance + fitted.fair_variance) / 3)
     has_fallen = fair - new_gini > z_limit(limits.FALSE_WEAKENINGS, tests) * error
     return has_fallen and (1 - limits.MOST_LOSS) * fair - new_gini > limits.Z_PAST_LIMIT * error
-
-
-def is_miscalibrated(
-    outcomes: Tally, predicted: float, fitted: FittedOutcomes, periods: int
-) -> bool:
-    """Whether the odds are over twice or under half those of a predicted rate, beyond chance."""
-    if outcomes.rows.sum() < MIN_ROWS:
-        return False
-    rate = float(outcomes.weights[1].sum() / outcomes.weights.sum())
-    factor = limits.MOST_ODDS_RATIO if rate > predicted else 1 / limits.MOST_ODDS_RATIO
-    bound = factor * predicted / (1 - predicted + factor * predicted)
-    rows = _rows_behind_rate(outcomes, rate)
-
-    def error(expected: float) -> float:
-        spread = expected * (1 - expected)
-        if_uneven = spread**2 * fitted.row_variance / outcomes.rows.sum()
-        variance = max(spread / rows, rate * (1 - rate) / rows, if_uneven)
-        return math.sqrt(variance + spread**2 * fitted.variance)
-
-    distance, limit = abs(rate - predicted), z_limit(limits.FALSE_MISCALIBRATIONS / 2, periods)
-    is_past_bound = distance - abs(bound - predicted) > limits.Z_PAST_LIMIT * error(bound)
-    return bool(is_past_bound and distance > limit * error(predicted))
-
-
-def _rows_behind_rate(outcomes: Tally, rate: float) -> float:
-    """How many rows of equal weight would give an event rate that is as sure as this one."""
-    overall = float(effective_rows(outcomes.weights.sum(), outcomes.squared_weights.sum()))
-    classes = outcomes.class_effective_rows
-    if not 0 < rate < 1:
-        return overall
-    by_class = 1 / (rate * (1 - rate) * float((1 / classes).sum()))
-    # A few rows of a class may all happen to be light, and so overstate how sure its total is.
-    return by_class if classes.min() >= MIN_ROWS else min(by_class, overall)
 
 
 def rates(outcomes: Tally) -> list[float | None]:

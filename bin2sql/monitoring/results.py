@@ -96,6 +96,24 @@ class Period:
 
 
 @dataclass(frozen=True)
+class RateTest:
+    """The event rate of some rows that have a target, against the card's mean probability."""
+
+    rows: int
+    rate: float | None
+    predicted: float | None
+    state: State  # stable, watch, miscalibrated or not measured
+
+
+@dataclass(frozen=True)
+class GradeDrift(RateTest):
+    """One grade of the card's rating scale in one period."""
+
+    grade: str
+    period: str | None
+
+
+@dataclass(frozen=True)
 class Drift:
     """`results` has one item for each feature and period, and `scores` one for each period."""
 
@@ -104,6 +122,7 @@ class Drift:
     scores: tuple[ScoreDrift, ...] = ()
     periods: tuple[Period, ...] = ()
     notes: tuple[str, ...] = ()  # what the spec's counts could not show
+    grades: tuple[GradeDrift, ...] = ()  # for each period, from the lowest probability up
 
     @property
     def shifted(self) -> list[FeatureDrift]:
@@ -122,6 +141,10 @@ class Drift:
         return [score for score in self.scores if score.miscalibrated]
 
     @property
+    def miscalibrated_grades(self) -> list[GradeDrift]:
+        return [grade for grade in self.grades if grade.state == "miscalibrated"]
+
+    @property
     def failed(self) -> list[FeatureDrift]:
         """The results that fail the run. A feature with no points is one only if named."""
         results = (*self.results, *self.scores)
@@ -134,7 +157,7 @@ class Drift:
 
     @property
     def ok(self) -> bool:
-        return self.measured and not self.failed
+        return self.measured and not self.failed and not self.miscalibrated_grades
 
     def __bool__(self) -> bool:
         return self.ok

@@ -8,8 +8,17 @@ import numpy as np
 from bin2sql.counts.tally import Tally
 from bin2sql.errors import listing
 from bin2sql.monitoring import ranking
+from bin2sql.monitoring.calibration import Calibration
 from bin2sql.monitoring.periods import BinCounts, PeriodCounts
-from bin2sql.monitoring.results import BinDrift, Drift, FeatureDrift, Period, ScoreDrift, ScoreMove
+from bin2sql.monitoring.results import (
+    BinDrift,
+    Drift,
+    FeatureDrift,
+    GradeDrift,
+    Period,
+    ScoreDrift,
+    ScoreMove,
+)
 from bin2sql.spec.baseline import (
     Baseline,
     Unmerged,
@@ -31,7 +40,7 @@ from bin2sql.spec.fitted_outcomes import (
 from bin2sql.spec.measures import Shares, g_statistic, psi_parts
 from bin2sql.spec.records import MAX_PSI, Statistics
 from bin2sql.spec.rules import MISSING
-from bin2sql.spec.score_transform import probabilities
+from bin2sql.spec.score_columns import band_cuts
 from bin2sql.spec.scorecard import Scorecard, score_bands
 from bin2sql.spec.transform import Array, bin_places
 
@@ -87,9 +96,9 @@ class _Run:
             watched=reference.name not in self.unwatched,
         )
 
-    def fitted(self, reference: _Reference) -> FittedOutcomes:
+    def fitted(self, outcomes: FittedOutcomes | None) -> FittedOutcomes:
         """Return the fit's outcomes, less its uneven weights if the new rows have no weights."""
-        fitted = reference.outcomes or NO_OUTCOMES
+        fitted = outcomes or NO_OUTCOMES
         return fitted if self.weighted else replace(fitted, row_variance=0.0)
 
     def with_outcomes(
@@ -104,7 +113,7 @@ class _Run:
             return _in_state(replace(result, reversed=is_reversed))
         if (gini := ranking.gini(outcomes, risks)) is None:
             return result
-        fitted = self.fitted(reference)
+        fitted = self.fitted(reference.outcomes)
         is_reversed = ranking.is_reversed(outcomes, risks, gini, fitted, self.tests)
         is_weakened = not is_reversed and ranking.is_weakened(outcomes, gini, fitted, self.tests)
         return _in_state(replace(result, gini=gini, reversed=is_reversed, weakened=is_weakened))
@@ -142,15 +151,56 @@ def judge(
         for baseline in baselines
     }
     scores: tuple[ScoreDrift, ...] = ()
+    grades: tuple[GradeDrift, ...] = ()
+    calibration = _calibration(run, spec, counts) if card else None
+    notes = list(_notes(spec, baselines, counts))
     if card:
-        scores = tuple(_score_results(run, spec, counts, baselines, results))
+        scores = tuple(_score_results(run, spec, counts, baselines, results, calibration))
+    if card and calibration and card.is_graded:
+        grades = tuple(_grade_results(card, counts, calibration))
+    if card and calibration and card.base_rate:
+        notes.append(_on_base_rate(card.base_rate, calibration))
     return Drift(
         tuple(result for by_period in results.values() for result in by_period),
         max_psi,
         scores,
-        tuple(_periods(spec, counts)),
-        tuple(_notes(spec, baselines, counts)),
+        tuple(_periods(spec, counts, calibration)),
+        tuple(notes),
+        grades,
     )
+
+
+def _calibration(run: _Run, spec: Binning, counts: PeriodCounts) -> Calibration | None:
+    """What the new outcomes are tested against, if there are any and the card predicts them."""
+    card, [whole] = spec.require_scorecard(), counts.overall().scores
+    if card.scaling is None or whole.outcomes is None or not whole.outcomes.weights.any():
+        return None
+    scores = np.arange(card.lowest, card.highest + 1)
+    return Calibration.of(card, scores, whole.outcomes, run.fitted(score_outcomes(spec)))
+
+
+def _on_base_rate(base_rate: float, calibration: Calibration) -> str:
+    calibrated = f"The card is calibrated to an event rate of {100 * base_rate:g}%"
+    if calibration.is_uncalibrated:
+        return (
+            f"{calibrated}. These are the rows that it was fitted on, so the predicted rates here "
+            "assume their own rate instead."
+        )
+    return f"{calibrated}, which the predicted rates assume."
+
+
+def _grade_results(
+    card: Scorecard, counts: PeriodCounts, calibration: Calibration
+) -> Iterator[GradeDrift]:
+    assert card.bands
+    for period, by_score in zip(counts.periods, counts.scores, strict=True):
+        if by_score.outcomes is None:
+            continue
+        tests = calibration.by_band(by_score.outcomes, band_cuts(card), len(counts.periods))
+        for place in sorted(range(len(tests)), key=card.risks):
+            yield GradeDrift(
+                **vars(tests[place]), grade=card.bands.bins[place].label, period=period
+            )
 
 
 def _feature_results(run: _Run, baseline: Baseline, counts: PeriodCounts) -> Iterator[FeatureDrift]:
@@ -177,12 +227,12 @@ def _score_results(
     counts: PeriodCounts,
     baselines: Sequence[Baseline],
     results: Mapping[str, Sequence[FeatureDrift]],
+    calibration: Calibration | None,
 ) -> Iterator[ScoreDrift]:
     card, cuts = spec.require_scorecard(), score_cuts(spec)
     deciles = [item for item in score_bands(cuts).bins if item.id >= 0]
     bins = [(item.id, item.label, item.id) for item in deciles]
     reference = _Reference(SCORE, bins, score_shares(spec), score_outcomes(spec))
-    fitted = run.fitted(reference)
     scores = np.arange(card.lowest, card.highest + 1)
     places = np.searchsorted(cuts, scores, "right")
     points = {baseline.feature.name: baseline.points for baseline in baselines if baseline.points}
@@ -193,8 +243,8 @@ def _score_results(
         outcomes, shares = by_score.outcomes, by_score.shares.shares
         result = run.of_shares(reference, period, by_score.pooled(places, len(deciles)))
         result = run.with_outcomes(result, reference, outcomes, card.risks(scores))
-        if outcomes is not None and (predicted := _predicted(card, outcomes)) is not None:
-            is_off = ranking.is_miscalibrated(outcomes, predicted, fitted, len(counts.periods))
+        if outcomes is not None and calibration:
+            is_off = calibration.overall(outcomes, len(counts.periods)).state == "miscalibrated"
             result = _in_state(replace(result, miscalibrated=is_off))
         moves = [_move(results[name][place], points[name]) for name in points if shares.any()]
         yield ScoreDrift(
@@ -210,7 +260,9 @@ def _move(result: FeatureDrift, points: Mapping[int, int]) -> ScoreMove:
     return ScoreMove(result.feature, moved)
 
 
-def _periods(spec: Binning, counts: PeriodCounts) -> Iterator[Period]:
+def _periods(
+    spec: Binning, counts: PeriodCounts, calibration: Calibration | None
+) -> Iterator[Period]:
     first = next(iter(spec.features.values()))  # any feature's bins hold all the rows
     expected = _fitted_rate(first.require_counted("counts"))
     for place, (period, by_bin) in enumerate(
@@ -220,8 +272,8 @@ def _periods(spec: Binning, counts: PeriodCounts) -> Iterator[Period]:
         if by_bin.outcomes is not None:
             known = int(by_bin.outcomes.rows.sum())
             [rate] = ranking.rates(by_bin.outcomes.runs(np.array([0])))
-        if known and counts.scores:
-            predicted = _predicted(spec.require_scorecard(), counts.scores[place].outcomes)
+        if calibration and (by_score := counts.scores[place].outcomes) is not None:
+            predicted = calibration.overall(by_score).predicted
         yield Period(period, int(by_bin.rows.sum()), known, rate, expected, predicted)
 
 
@@ -234,13 +286,6 @@ def _fitted_rate(counted: Statistics) -> float | None:
         for item, weight in zip(counted.bins, weights, strict=True)
     )
     return sum(totals) / sum(weights)
-
-
-def _predicted(card: Scorecard, by_score: Tally | None) -> float | None:
-    if by_score is None or card.scaling is None or not by_score.weights.any():
-        return None
-    chances = probabilities(card.scaling, np.arange(card.lowest, card.highest + 1))
-    return float(np.average(chances, weights=by_score.weights.sum(axis=0)))
 
 
 def _notes(spec: Binning, baselines: Sequence[Baseline], counts: PeriodCounts) -> Iterator[str]:

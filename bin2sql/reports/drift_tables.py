@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from bin2sql.errors import listing
-from bin2sql.monitoring.results import Drift, FeatureDrift, ScoreMove
+from bin2sql.monitoring.results import Drift, FeatureDrift, GradeDrift, ScoreMove
 from bin2sql.reports.formatting import percentage
 from bin2sql.reports.table_model import Record
 from bin2sql.spec.drift_limits import MIN_ROWS, SCORE
@@ -75,6 +75,31 @@ def period_table(drift: Drift) -> list[Record]:
     return [fitted, *records]
 
 
+def grade_table(drift: Drift) -> list[Record]:
+    """Each grade's rate against the predicted one. Of several periods, only those that are off."""
+    return [
+        {
+            "grade": grade.grade,
+            "period": grade.period,
+            "rows": grade.rows,
+            "rate": grade.rate,
+            "predicted_rate": grade.predicted,
+            "state": grade.state,
+        }
+        for grade in drift.grades
+        if len(drift.periods) == 1 or grade.state in ("watch", "miscalibrated")
+    ]
+
+
+def grades_text(grades: Sequence[GradeDrift]) -> str:
+    """A sentence on some miscalibrated grades."""
+    names = [
+        repr(grade.grade) if grade.period is None else f"{grade.grade!r} in period {grade.period}"
+        for grade in grades
+    ]
+    return f"The odds are over twice or under half the predicted ones in grade {listing(names, 5)}."
+
+
 def moves_text(moves: Sequence[ScoreMove]) -> str | None:
     seen = [move for move in moves[:_NAMED] if abs(move.points) >= _LEAST_MOVE]
     return ", ".join(f"{move.feature} {move.points:+.1f}" for move in seen) or None
@@ -91,6 +116,10 @@ def verdict(drift: Drift) -> list[str]:
         lines.append(f"The Gini has lost over a third of its value for {_names(drift.weakened)}.")
     if drift.miscalibrated:
         lines.append(_on_calibration(drift))
+    if drift.miscalibrated_grades:
+        lines.append(grades_text(drift.miscalibrated_grades))
+    elif drift.grades and len(drift.periods) > 1:
+        lines.append("No grade is miscalibrated in any period.")
     if excused := [result for result in drift.results if result.alarms and not result.watched]:
         lines.append(
             f"The card gives no points to {_names(excused)}. Such a feature fails the run only if "

@@ -31,7 +31,7 @@ def notebook_tables(binning: Binning, most: int = 20) -> str:
     shown_card = None
     if card:
         shown_card = {
-            "heading": card_heading(card),
+            "heading": card_heading(binning, card),
             "tables": [table_of(records, "card") for records in card_tables(binning, card)],
             "remarks": card_remarks(binning, card),
         }

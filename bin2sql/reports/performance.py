@@ -82,8 +82,9 @@ def _auc_error(tally: Tally, risks: Array, auc: float) -> float:
     return float(variance**0.5)
 
 
-def rate_interval(events: float, rows: float, z: float = Z_95) -> tuple[float, float]:
-    """Wilson's interval for an event rate."""
+def rate_interval(events: float, rows: float) -> tuple[float, float]:
+    """Wilson's 95% interval for an event rate."""
+    z = Z_95
     centre = (events + z**2 / 2) / (rows + z**2)
     half = z * (events * (rows - events) / rows + z**2 / 4) ** 0.5 / (rows + z**2)
     return (centre - half if events else 0.0), (centre + half if events < rows else 1.0)

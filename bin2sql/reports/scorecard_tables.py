@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from bin2sql.reports.formatting import figure, percentage
+from bin2sql.reports.formatting import figure, percentage, shown
 from bin2sql.reports.table_model import Record
 from bin2sql.reports.tables import observed_table
 from bin2sql.spec.binning import Binning
@@ -15,14 +15,35 @@ _ESTIMATED = "held out, estimated"
 _SAMPLE_WORDS = {"held out": "holdout", _ESTIMATED: "cross-validated estimate"}
 
 
-def card_heading(card: Scorecard) -> str:
+def card_heading(spec: Binning, card: Scorecard) -> str:
+    """What a score means, in words."""
+    target = card.target or spec.target
+    event = (
+        f"that {target.name} is {shown(target.positive)}"
+        if target.positive is not None
+        else "of the event"
+    )
+    chance, change = ("higher", "halve") if card.reverse else ("lower", "double")
     scale = "The card has no scaling, so a score stands for no probability."
     if card.scaling:
         points, odds, pdo = map(figure, card.scaling.numbers.values())
-        scale = f"At {points} the odds are {odds} to 1, and every {pdo} points double them."
+        scale = (
+            f"At {points} the odds are {odds} to 1 against, and every {pdo} points {change} them."
+        )
     return (
-        f"A score is {card.base} plus the points of its bins, from {card.lowest} to "
-        f"{card.highest}. {scale}"
+        f"A higher score means a {chance} chance {event}. A score is {card.base} plus the points "
+        f"of its bins, from {card.lowest} to {card.highest}. {scale}"
+    )
+
+
+def base_rate_text(card: Scorecard) -> str | None:
+    """Which event rate a calibrated card's figures assume."""
+    if card.base_rate is None:
+        return None
+    return (
+        f"The card is calibrated to an event rate of {percentage(card.base_rate)}, which its "
+        "probabilities and predicted rates assume. The rows that it was fitted on have their own "
+        "rate, so compare that with the uncalibrated one, from before the calibration."
     )
 
 
@@ -121,6 +142,7 @@ def band_table(card: Scorecard) -> list[Record]:
                 "share": (band.weight or 0) / total if total else None,
                 "rate": band.rate,
                 "predicted_rate": band.predicted if card.scaling else None,
+                "uncalibrated_rate": band.uncalibrated,
             }
             for band in performance.bands
         ]
@@ -156,8 +178,7 @@ def recount_text(fitted_gini: float, recounted_gini: float) -> str:
 
 def card_remarks(spec: Binning, card: Scorecard) -> list[str]:
     remarks = list(card.fit.notes) if card.fit else []
-    if text := null_row_text(spec, card):
-        remarks.append(text)
+    remarks += filter(None, [base_rate_text(card), null_row_text(spec, card)])
     if not all(map(_is_shown, card_table(spec, card))):
         remarks.append(
             "A bin that had no rows, such as missing, gives 0 points if it is not shown."

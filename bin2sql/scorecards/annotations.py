@@ -9,48 +9,93 @@ from typing import TypeVar
 
 from bin2sql.errors import listing
 from bin2sql.messages import notes
-from bin2sql.scorecards.options import rescaled_cuts
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.edits import without_values
 from bin2sql.spec.feature import Feature, FeaturePoints
-from bin2sql.spec.score_columns import band_cuts
+from bin2sql.spec.reason_codes import bin_contents, bins_by_name
 from bin2sql.spec.scorecard import Scorecard
 
 AnySpec = TypeVar("AnySpec", bound=Binning)
 
 
 def with_annotations(new: AnySpec, old: Binning) -> AnySpec:
-    """A spec whose card is new, with the old one's reason codes, labels and notes."""
+    """A spec whose card is new, with the old one's reason codes and notes."""
     card = new.require_scorecard()
     if old.scorecard:
-        bands = _labelled_bands(card, old.scorecard)
-        card = replace(card, features=_coded_points(card, old.scorecard), bands=bands)
-    return replace(new.with_features(_annotated_pairs(new, old)), scorecard=card)
+        card = replace(card, features=_coded_points(new, old.scorecard))
+    return with_waiting_codes(
+        replace(new.with_features(_annotated_pairs(new, old)), scorecard=card)
+    )
 
 
-def _coded_points(card: Scorecard, last: Scorecard) -> dict[str, FeaturePoints]:
+def with_waiting_codes(spec: AnySpec) -> AnySpec:
+    """The spec with its recipes' reason codes moved to the card, where that has their bins."""
+    moved: dict[str, FeaturePoints] = {}
+    for name, feature in spec.features.items():
+        points = feature.points
+        if not (points and points.fits(feature) and (feature.reason or feature.reasons)):
+            continue
+        ids = bins_by_name(feature)
+        codes = {ids[key]: code for key, code in feature.reasons.items() if key in ids}
+        if lost := {
+            k: code for k, code in feature.reasons.items() if k not in ids or codes[ids[k]] != code
+        }:
+            notes.warning(
+                f"Dropped the reason code of {_quoted(lost)}, as {name} has no bin for that alone."
+            )
+        moved[name] = _with_codes(points, feature.reason or points.reason, codes)
+    if not moved:
+        return spec
+    card = spec.require_scorecard()
+    emptied = (replace(spec.features[name], reason=None, reasons={}) for name in moved)
+    card = replace(card, features={**card.features, **moved})
+    return replace(spec.with_features(emptied), scorecard=card)
+
+
+def _with_codes(
+    points: FeaturePoints, reason: str | None, by_id: Mapping[int, str]
+) -> FeaturePoints:
+    lines = tuple(replace(line, reason=by_id.get(line.id, line.reason)) for line in points.bins)
+    return replace(points, reason=reason, bins=lines)
+
+
+def _coded_points(new: Binning, last: Scorecard) -> dict[str, FeaturePoints]:
     """Reason codes outlast a fit. A baseline does not, as the points around it have moved."""
+    features = dict(new.require_scorecard().features)
     baselines = {n: p.baseline for n, p in last.features.items() if p.baseline is not None}
-    codes = {name: points.reason for name, points in last.features.items() if points.reason}
     if baselines:
         notes.warning(f"Dropped the baseline of {_quoted(baselines)}, as the points are new.")
-    if unused := {name: code for name, code in codes.items() if name not in card.features}:
+    unused: dict[str, str] = {}
+    for name, points in last.features.items():
+        if name in features:
+            codes = _surviving_codes(points, new.features[name])
+            features[name] = _with_codes(features[name], points.reason, codes)
+            continue
+        if points.reason:
+            unused[name] = points.reason
+        unused |= {f"{name} {line.label}": line.reason for line in points.bins if line.reason}
+    if unused:
         notes.warning(f"Dropped the reason code of {_quoted(unused)}, now out of the scorecard.")
-    return {name: replace(points, reason=codes.get(name)) for name, points in card.features.items()}
+    return features
 
 
-def _labelled_bands(card: Scorecard, last: Scorecard) -> Feature | None:
-    labels = last.bands.labels if last.bands else None
-    if not (labels and card.bands):
-        return card.bands
-    if len(labels) != card.bands.size:
-        dropped = listing(labels, len(labels))
-        notes.warning(f"Dropped the bands' labels ({dropped}), which no longer fit.")
-        return card.bands
-    cuts, scaling = band_cuts(last), card.require_scaling()
-    if band_cuts(card) != rescaled_cuts(cuts, last.scaling or scaling, scaling):
-        notes.warning("The bands moved, and their labels stayed. Check that they fit.")
-    return replace(card.bands, labels=labels)
+def _surviving_codes(last: FeaturePoints, feature: Feature) -> dict[int, str]:
+    """The codes of the last card's bins that hold the same values as before, by their new ids."""
+    coded = [(line, line.reason) for line in last.bins if line.reason]
+    ids = {holds: bin_id for bin_id, holds in bin_contents(feature).items()} if coded else {}
+    codes, lost = {}, {}
+    for line, code in coded:
+        # Bins that were edited in the file leave only the line's label to go by.
+        bin_id = ids.get(line.holds or line.label)
+        if bin_id is not None:
+            codes[bin_id] = code
+        elif code not in feature.reasons.values():  # which a recipe has given again
+            lost[f"{feature.name} {line.label or line.id}"] = code
+    if lost:
+        notes.warning(
+            f"Dropped the reason code of {_quoted(lost)}, as such a bin no longer exists."
+        )
+    return codes
 
 
 def _annotated_pairs(new: Binning, old: Binning) -> list[Feature]:

@@ -11,12 +11,13 @@ from bin2sql.scorecards.candidates import Likeness
 from bin2sql.scorecards.options import Settings
 from bin2sql.scorecards.pairs import best_pairs
 from bin2sql.scorecards.plain import PlainFit
-from bin2sql.scorecards.points import ScoredCard, rounded_card
+from bin2sql.scorecards.points import ScoredCard, scaled_card
 from bin2sql.scorecards.regression import Quadratic, Solution, narrowed, solve
 from bin2sql.scorecards.selection import Selection
 from bin2sql.scorecards.totals import BinnedRows
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.scorecard import CardFit, Scorecard, score_bands
+from bin2sql.spec.score_columns import band_cuts
+from bin2sql.spec.scorecard import CardFit, Scorecard
 
 _NEAR_ENOUGH_FOR_PAIRS = 0.05  # the step of a coefficient, after which pairs are looked for
 _UNSETTLED = "The coefficients were still moving, as they do when features separate the classes."
@@ -52,7 +53,9 @@ class PointsFit:
                 "points. Fit other bins first."
             )
         entrants = [
-            candidates.candidate(feature, feature.name in self.settings.keep, self.settings.scaling)
+            candidates.candidate(
+                feature, feature.name in self.settings.keep, self.settings.scale.scaling
+            )
             for feature in self.features
             if feature.name not in flat
         ]
@@ -76,7 +79,7 @@ class PointsFit:
             if removed := plain.insignificant(self.settings.max_p, self.settings.keep):
                 here = self._without(solution, removed)
                 continue
-            scored = rounded_card(self.rows, solution.model, self.settings.scaling)
+            scored = scaled_card(self.rows, solution.model, self.settings.scale)
             used = scored.card.features if scored else {}
             if scored and len(used) == len(solution.candidates):
                 break
@@ -156,16 +159,15 @@ class PointsFit:
     def _measured(self, scored: ScoredCard, solution: Solution, plain: PlainFit) -> Scorecard:
         """The card with its target, its bands and the record of this fit."""
         card, scores, cells = scored
-        bands = self.settings.bands
-        cuts = list(bands) if isinstance(bands, tuple) else points.equal_bands(scores, cells, bands)
         target = self.features[0].require_counted("target").target
-        card = replace(card, bands=score_bands(cuts), target=target)
+        self.settings.scale.warn_if_upside_down(target, scored.rate)
+        card = replace(card, bands=self.settings.bands.on(scored), target=target)
+        cuts = band_cuts(card)
         fitted, estimated = points.performance(card, scores, cells, cuts), None
         if optimism := candidates.optimism(solution.candidates, solution.coefficients):
-            in_points = optimism * self.settings.scaling.factor
-            estimated = points.estimated(fitted, scores, cells, in_points)
+            estimated = points.estimated(fitted, scored, optimism)
         record = CardFit(
-            self.settings.record,
+            self.settings.record(cuts),
             self.ruled_out | self.left_out,
             tuple(cuts),
             fitted=fitted,
@@ -173,6 +175,7 @@ class PointsFit:
             notes=tuple(self.notes),
             estimates=plain.estimates(self._selection.likeness),
             digest=card.digest,
+            shift=card.shift or None,
         )
         return replace(card, fit=record)
 

@@ -1,6 +1,6 @@
 """What a user may choose about a scorecard, and what a card remembers of it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Self
@@ -8,15 +8,17 @@ from typing import Any, Self
 import numpy as np
 
 from bin2sql.errors import Bin2SqlError
-from bin2sql.scorecards.points import whole
-from bin2sql.spec.scorecard import MOST_BANDS, Scaling, Scorecard, score_bands
+from bin2sql.scorecards.bands import Bands
+from bin2sql.scorecards.scale import Scale
+from bin2sql.spec.scorecard import Scorecard
 
 MOST_PAIRS = 10
 
 
 @dataclass(frozen=True)
 class Settings:
-    scaling: Scaling
+    scale: Scale
+    bands: Bands
     keep: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()  # names or patterns, besides the spec's own
     max_features: int = 0  # no limit
@@ -24,21 +26,20 @@ class Settings:
     max_p: float = 1  # no limit
     plain: bool = False
     pairs: int = 0
-    bands: int | tuple[int, ...] = 10  # how many of equal size, or their cuts
 
     @classmethod
     def of(cls, given: Mapping[str, Any], last: Scorecard | None) -> Self:
         """Whatever is None is as it was for the `last` card, or else the default."""
-        chosen = _remembered(last) | {k: v for k, v in given.items() if v is not None}
-        scaling = Scaling(**{key: chosen.pop(key) for key in Scaling().numbers if key in chosen})
-        keep, bands = chosen.pop("keep", ()), chosen.pop("bands", cls.bands)
+        options = {key: value for key, value in given.items() if value is not None}
+        recorded = last.fit.settings if last and last.fit else {}
+        chosen: dict[str, Any] = {
+            k: v for k, v in {**recorded, **options}.items() if k in _PLAIN_KEYS
+        }
+        keep = chosen.pop("keep", ())
         chosen["exclude"] = tuple(chosen.get("exclude", ()))
         names = [keep] if isinstance(keep, str) else keep
-        if isinstance(bands, Iterable):
-            bands = score_bands(bands).cuts
-            if bands and last and given.get("bands") is None:
-                bands = _cuts_on_new_scale(bands, last, scaling)
-        return cls(scaling, tuple(dict.fromkeys(filter(None, names))), bands=bands, **chosen)
+        kept = tuple(dict.fromkeys(filter(None, names)))
+        return cls(Scale.of(options, last), Bands.of(options, last), kept, **chosen)
 
     def __post_init__(self) -> None:
         _require_count("--max-features", self.max_features, 0, None)
@@ -47,63 +48,30 @@ class Settings:
         if not isinstance(self.plain, bool):
             raise Bin2SqlError(f"`plain` is true or false, and not {self.plain!r}.")
         _require_count("--pairs", self.pairs, 0, MOST_PAIRS)
-        if not isinstance(self.bands, tuple):
-            _require_count("--bands", self.bands, 1, MOST_BANDS, ", or the cuts between them")
         if 0 < self.max_features < len(self.keep):
             raise Bin2SqlError(
                 f"--keep names {len(self.keep)} features, and --max-features allows "
                 f"{self.max_features}. Change either."
             )
 
-    @property
-    def record(self) -> dict[str, object]:
-        """Those that are not the default, but for the scaling, which the card holds itself."""
-        usual = Settings(self.scaling)
+    def record(self, cuts: Sequence[int]) -> dict[str, object]:
+        """Those that are not the default, for a card whose bands have these cuts."""
+        usual = Settings(self.scale, self.bands)
         changed = {k: v for k, v in vars(self).items() if v != getattr(usual, k)}
-        return {
+        record = {
             k: list(v) if isinstance(v, tuple) else np.asarray(v).item() for k, v in changed.items()
         }
+        return record | self.scale.record | self.bands.record(cuts)
 
 
-def _remembered(last: Scorecard | None) -> dict[str, Any]:
-    if last is None:
-        return {}
-    known = {field.name for field in fields(Settings)} - {"scaling"}
-    found = {k: v for k, v in (last.fit.settings if last.fit else {}).items() if k in known}
-    if last.bands and not (last.fit and last.fit.cuts == last.bands.cuts):
-        found["bands"] = last.bands.cuts  # which were set by hand
-    return found | (last.scaling or Scaling()).numbers
+_PLAIN_KEYS = {field.name for field in fields(Settings)} - {"scale", "bands"}
 
 
-def rescaled_cuts(cuts: Sequence[int], old: Scaling, new: Scaling) -> list[int]:
-    """The nearest whole scores on the new scale that stand for the same probabilities.
-
-    >>> rescaled_cuts([560, 600], Scaling(600, 50, 20), Scaling(700, 50, 40))
-    [620, 700]
-    """
-    return [whole(new.offset + (cut - old.offset) / old.factor * new.factor) for cut in cuts]
-
-
-def _cuts_on_new_scale(cuts: Sequence[Any], last: Scorecard, scaling: Scaling) -> tuple[int, ...]:
-    if last.scaling is None:
-        raise Bin2SqlError(
-            "the scorecard has no `scaling`, so its bands cannot be moved to the new card's. "
-            "Give --bands."
-        )
-    moved = rescaled_cuts(cuts, last.scaling, scaling)
-    if len(set(moved)) < len(moved):
-        raise Bin2SqlError(
-            f"at a --pdo of {scaling.pdo:g}, two of the bands' cuts would fall on one score. "
-            "Give a larger --pdo, or new --bands."
-        )
-    return tuple(moved)
-
-
-def _require_count(flag: str, value: Any, least: int, most: int | None, other: str = "") -> None:
+def _require_count(flag: str, value: Any, least: int, most: int | None) -> None:
     is_whole = isinstance(value, Integral) and not isinstance(value, bool)
     if not (is_whole and least <= value <= (most or value)):
         span = f"from {least} to {most}" if most else f"of {least} or more"
-        raise Bin2SqlError(f"{flag} takes a whole number {span}{other}, and not {value!r}.")
+        raise Bin2SqlError(f"{flag} takes a whole number {span}, and not {value!r}.")
 
 
 def _require_fraction(flag: str, value: Any) -> None:

@@ -12,6 +12,7 @@ from bin2sql.naming import matching
 from bin2sql.spec.feature import Feature, stale_card
 from bin2sql.spec.outputs import POINTS
 from bin2sql.spec.plan import Plan
+from bin2sql.spec.reason_codes import with_bin_contents
 from bin2sql.spec.records import DataRecord, Target
 from bin2sql.spec.scorecard import Scorecard, no_card
 from bin2sql.spec.values import WIDER, ValueType, comparable
@@ -45,6 +46,8 @@ class Binning:
         prefix = f"{self.name}_" if self.name else ""
         if self.scorecard and self.scorecard.prefix != prefix:
             object.__setattr__(self, "scorecard", replace(self.scorecard, prefix=prefix))
+        if self.scorecard:
+            object.__setattr__(self, "scorecard", with_bin_contents(self.scorecard, self.features))
         points = self.scorecard.features if self.scorecard else {}
         features = {name: f.with_points(points.get(name)) for name, f in self.features.items()}
         object.__setattr__(self, "features", features)

@@ -22,6 +22,7 @@ MIN_ROWS = 30
 
 MOST_LOSS = 1 / 3  # the part of its Gini that a feature or the score may lose
 MOST_ODDS_RATIO = 2.0  # between the observed and the predicted odds, either way round
+WATCH_ODDS_RATIO = 1.1  # past which that ratio is marked, though it fails nothing
 LEAST_CHANGE = 0.02  # a Gini or a correlation this near 0 is no signal, however many rows show it
 Z_PAST_LIMIT = 1.645  # the standard errors by which a Gini or a rate must be past its limit
 

@@ -21,6 +21,7 @@ from bin2sql.spec.validation import (
     checked_input,
     checked_merge,
     checked_names,
+    checked_reasons,
     require_name,
     under_key,
 )
@@ -29,6 +30,7 @@ from bin2sql.spec.values import Value, ValueType
 if TYPE_CHECKING:
     from bin2sql.spec.expressions.expression import Expression
 
+USERS_WORDS = ("note", "reason", "reasons")  # the keys that a feature keeps when its bins are new
 _NOT_OF_A_CROSS = ("column", "sql", "columns", "cuts", "groups", "rare", "special", "merge")
 # A caution that is kept among a fit's notes. It outlives edits by hand, until the next fit.
 SAW_HOLDOUT = "its bins were fitted before this holdout was set aside, which may flatter them there"
@@ -56,6 +58,8 @@ class BinPoints:
     label: str = field(default="", compare=False)
     rows: float | None = None  # of those that the card was fitted on; weighted, if they were
     reason: str | None = None  # the code that stands for it, in place of its feature's
+    # With a reason, what the bin holds, by which the code finds it again if the bins change.
+    holds: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,9 @@ class Feature:
     combinations: Any = None  # each one's id, in order or nested by axis; by default its own
     label_style: LabelStyle = "notation"
     note: str | None = None  # for reviewers, such as why the bins were edited
+    # Reason codes for the feature and for bins by name, which wait here until a card has them.
+    reason: str | None = field(default=None, compare=False)
+    reasons: Mapping[str, str] = field(default_factory=dict, compare=False)
     values: Sequence[float | None] | None = None  # a number for each bin
     # The `label` and the `value` of a reserved bin, by its key, such as `missing`.
     reserved: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -134,6 +141,7 @@ class Feature:
         fields = vars(self)
         try:
             require_name(self.name)
+            fields.update(checked_reasons(self.reason, self.reasons))
             fields.update(self._checked_cross() if self.cross else self._checked_single())
             fields.update(checked_names(fields, self.size, self.rule.reserved))
         except Bin2SqlError as error:

@@ -15,6 +15,7 @@ from bin2sql.spec.transform import Array
 # A cut that was searched for fits about as much noise as this many cuts that were fixed beforehand.
 _FREEDOM_PER_CUT = 4
 _MANUAL_METHOD = "manual"  # that of bins which a recipe spells out
+SAME_RATE = 1e-5  # a card rounds the rates that it records
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class FittedOutcomes:
     # Weights that are as uneven as the fitted ones give n rows a variance of this over n. It is 0
     # if the spec does not record them.
     row_variance: float
+    event_part: float = 0.5  # the part of both variances that is due to the events
 
     @property
     def fair_variance(self) -> float:
@@ -38,7 +40,8 @@ class FittedOutcomes:
     def of(cls, counted: Statistics, gini: float, fair_gini: float) -> "FittedOutcomes":
         variance = _variance(counted)
         row_variance = variance * counted.rows if counted.effective_rows else 0.0
-        return cls(gini, fair_gini, variance, row_variance)
+        event_part = float(_class_variances(counted)[1]) / variance
+        return cls(gini, fair_gini, variance, row_variance, event_part)
 
 
 NO_OUTCOMES = FittedOutcomes(gini=0.0, fair_gini=0.0, variance=0.0, row_variance=0.0)
@@ -74,6 +77,24 @@ def score_outcomes(spec: Binning) -> FittedOutcomes | None:
     return FittedOutcomes.of(finest.require_counted("counts"), gini, min(ginis))
 
 
+def calibrated_samples(card: Scorecard) -> list[tuple[int, float]]:
+    """The rows and the event rate by which a calibrated card's own samples are recognised.
+
+    Those are its fitted rows, its holdout, and the two together.
+    """
+    if card.fit is None or not card.shift:
+        return []
+    samples = [sample.bands for sample in (card.fit.fitted, card.fit.held_out) if sample]
+    if len(samples) > 1:
+        samples.append(samples[0] + samples[1])
+    totals = []
+    for bands in filter(None, samples):
+        weights = [band.rows if band.weight is None else band.weight for band in bands]
+        rate = np.average([band.rate or 0 for band in bands], weights=weights)
+        totals.append((sum(band.rows for band in bands), float(rate)))
+    return totals
+
+
 def _has_both_classes(counted: Statistics) -> bool:
     if counted.target.kind != "binary":
         return False
@@ -89,10 +110,14 @@ def _class_weights(counted: Statistics) -> Array:
 
 def _variance(counted: Statistics) -> float:
     """The sum of 1 / effective rows of each class."""
+    return float(_class_variances(counted).sum())
+
+
+def _class_variances(counted: Statistics) -> Array:
     classes = np.array(counted.effective_rows)
     if not len(classes) or not classes.all():
         classes = _class_rows(counted)
-    return float((1 / classes).sum())
+    return 1 / classes
 
 
 def _class_rows(counted: Statistics) -> Array:

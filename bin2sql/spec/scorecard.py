@@ -65,6 +65,7 @@ class BandCounts:
     rate: float | None = None
     predicted: float | None = None
     weight: float | None = None  # if the rows had a weight column
+    uncalibrated: float | None = None  # on a calibrated card, `predicted` before the base was moved
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,7 @@ class CardFit:
     notes: tuple[str, ...] = ()
     estimates: tuple[Estimate, ...] = ()
     digest: str = ""
+    shift: float | None = None  # the points by which the setting `base_rate` moved the scores
 
 
 @dataclass(frozen=True)
@@ -181,7 +183,8 @@ class Scorecard:
 
     def risks(self, scores: Scores) -> Scores:
         """Scores, or differences of them, with the sign that makes a higher one a higher risk."""
-        return scores if self.reverse else -scores
+        risks: Scores = scores if self.reverse else -scores
+        return risks
 
     @cached_property
     def digest(self) -> str:
@@ -209,6 +212,22 @@ class Scorecard:
                 "know its scale, add it, as `scaling: {points: 600, odds: 50, pdo: 20}`."
             )
         return self.scaling
+
+    @property
+    def base_rate(self) -> float | None:
+        """The event rate that its fit calibrated it to, if that was not the fitted rows' own."""
+        rate = self.fit.settings.get("base_rate") if self.fit else None
+        return rate if isinstance(rate, float) else None
+
+    @property
+    def shift(self) -> float:
+        """A score less this stands for the probability that the fitted rows themselves gave."""
+        return (self.fit.shift or 0) if self.fit else 0
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether its bands are a rating scale, which was cut at probabilities."""
+        return bool(self.bands and self.scaling and self.fit and "grades" in self.fit.settings)
 
     @property
     def measured(self) -> CardFit | None:

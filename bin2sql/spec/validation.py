@@ -43,6 +43,21 @@ def as_list(raw: object, example: str = "[a, b]") -> list[Any]:
     return list(raw)
 
 
+def checked_reasons(reason: object, by_bin: object) -> dict[str, Any]:
+    """A feature's `reason` and `reasons`, with every code as text."""
+    if not isinstance(by_bin, Mapping):
+        raise Bin2SqlError("`reasons` gives a code to each of some bins, as in {missing: R09}.")
+    codes = {str(name): _checked_code(code) for name, code in by_bin.items()}
+    return {"reason": None if reason is None else _checked_code(reason), "reasons": codes}
+
+
+def _checked_code(code: object) -> str:
+    if not isinstance(code, str | int):
+        raise Bin2SqlError(f"a reason is one code, such as R01, and not {code!r}.")
+    require_name(str(code), "reason")
+    return str(code)
+
+
 def require_name(name: object, key: str = "name") -> None:
     if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME:
         raise Bin2SqlError(f"`{key}`: it must be text of 1 to {MAX_NAME} characters. Rename it.")

@@ -15,7 +15,9 @@ from bin2sql.spec.drift_limits import DriftOptions
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.fitted_outcomes import (
     NO_OUTCOMES,
+    SAME_RATE,
     FittedOutcomes,
+    calibrated_samples,
     feature_outcomes,
     score_outcomes,
 )
@@ -23,6 +25,7 @@ from bin2sql.spec.measures import PSI_FLOOR, Shares
 from bin2sql.spec.records import WATCH_PSI, Target
 from bin2sql.spec.rules import MISSING, Groups, Intervals, special_id
 from bin2sql.spec.score_columns import PROBABILITY
+from bin2sql.spec.scorecard import Scorecard
 from bin2sql.spec.values import TEMPORAL, ValueType
 from bin2sql.sql import literals
 from bin2sql.sql.conditions import operand
@@ -161,7 +164,8 @@ def drift_query(
             score_risk = "found" if card.reverse else "-found"
             risk = f"CASE WHEN place = {place} THEN {score_risk} ELSE fitted_risk END"
         if card.scaling:
-            chance = indent(of_score(card, PROBABILITY, "found", dialect), 4).lstrip()
+            tested = _tested_score(card, dialect)
+            chance = indent(of_score(card, PROBABILITY, tested, dialect), 4).lstrip()
             probability = f"CASE WHEN place = {place} THEN {chance} END"
 
     period = None
@@ -203,6 +207,21 @@ def drift_query(
         ln=dialect.numbers.ln.format,
     )
     return within_limit(sql, dialect, USE_TABLES)
+
+
+def _tested_score(card: Scorecard, dialect: Dialect) -> str:
+    """SQL for the score, less the shift of a calibrated card if these are its own rows."""
+    rows, events, weight = (
+        f"SUM({total}) OVER (PARTITION BY place)"
+        for total in ("known_rows", "weight_1", "weight_0 + weight_1")
+    )
+    shift, margin, zero = _doubles([card.shift, SAME_RATE, 0], dialect)
+    branches = [
+        f"WHEN {rows} = {known}\n  AND ABS({events} - {_doubles([rate], dialect)[0]} * {weight})"
+        f"\n  < {margin} * {weight} THEN {shift}"
+        for known, rate in calibrated_samples(card)
+    ]
+    return f"found - COALESCE({case(branches)}, {zero})" if branches else "found"
 
 
 def _score_subject(spec: Binning) -> _Subject:

@@ -140,6 +140,9 @@ def fit_recipes(
         raise no_features()
     require_used(recipes[0].shared, methods)
     fitted = screen.with_signal(fitted, validator.strengths())
+    for recipe in recipes:
+        if recipe.codes and recipe.name in fitted:
+            fitted[recipe.name] = replace(fitted[recipe.name], **recipe.codes)
     ordered = [fitted[recipe.name] for recipe in recipes if recipe.name in fitted]
     return with_remarks(validator.attached(count_the_rest(source, ordered, target)), suspected)
 

@@ -7,10 +7,11 @@ from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.fitting.settings.refits import is_blind_default
 from bin2sql.messages import notes
 from bin2sql.options import TargetOptions
+from bin2sql.scorecards.annotations import with_waiting_codes
 from bin2sql.sources.base import Source
 from bin2sql.sources.targets import column_name, find_target
 from bin2sql.spec.binning import AnySpec, Binning
-from bin2sql.spec.feature import Feature, stale_card
+from bin2sql.spec.feature import USERS_WORDS, Feature, stale_card
 from bin2sql.spec.plan import Plan
 from bin2sql.spec.records import DataRecord, Target
 from bin2sql.spec.scorecard import Scorecard
@@ -86,10 +87,15 @@ def require_refittable(spec: Binning, names: Sequence[str], target: Target, forc
         )
 
 
-def _with_last_note(feature: Feature, spec: Binning) -> Feature:
-    """A note is someone's own words, so it outlives the bins that it was written for."""
+def _with_last_words(feature: Feature, spec: Binning) -> Feature:
+    """A note or a reason is someone's own words, so it outlives the bins that it was for."""
     last = spec.features.get(feature.name)
-    return replace(feature, note=last.note) if last and last.note and not feature.note else feature
+    words = {
+        key: getattr(last, key)
+        for key in USERS_WORDS
+        if getattr(last, key, None) and not getattr(feature, key)
+    }
+    return replace(feature, **words) if words else feature
 
 
 def _card_for(spec: Binning, target: Target) -> Scorecard | None:
@@ -136,7 +142,7 @@ def merged(
             "Run `bin2sql recount DATA` to renew them."
         )
         spec = spec.with_features(feature.with_statistics(None) for feature in stale)
-    data, marked = with_rows(spec, [_with_last_note(f, spec) for f in features], rows)
+    data, marked = with_rows(spec, [_with_last_words(f, spec) for f in features], rows)
     every_feature = {**spec.features, **{feature.name: feature for feature in marked}}
     if not all(feature.input == feature.name for feature in features):
         # Refuse a name whose output would be another's, or a column's that is needed.
@@ -155,4 +161,4 @@ def merged(
             f"The bins of {listing(newly_seen)} saw the held-out rows, so nothing is measured on "
             "those until the bins are fitted again."
         )
-    return result
+    return with_waiting_codes(result)

@@ -69,10 +69,10 @@ def assert_same_scores(model, spec):
         assert gaps.max() <= stated(spec, "at most") < min(gaps.max() + 0.01, 1.6)
 
 
-def assert_same_odds(model, spec, frame, event, points):
-    ours, theirs = spec.transform(frame, "probability"), model.predict_proba(frame)[:, event]
+def assert_same_odds(model, spec, frame, points):
+    ours, theirs = spec.transform(frame, "probability"), model.predict_proba(frame)[:, 1]
     gaps = np.abs(logit(ours.probability) - logit(theirs))
-    assert gaps.max() * spec.scorecard.scaling.factor < points
+    assert gaps.max() * abs(spec.scorecard.scaling.factor) < points
 
 
 @pytest.mark.parametrize("rounding", [False, True])
@@ -84,10 +84,10 @@ def test_a_scaled_card_keeps_its_scores(frame, method, reverse, intercept_based,
     model = fitted(frame, method, rounding=rounding, **options)
     spec = bin2sql.from_optbinning(model, data=frame)
     assert_same_scores(model, spec)
-    assert_same_odds(model, spec, frame, event=int(not reverse), points=2.5)
+    assert_same_odds(model, spec, frame, points=2.5)
     largest = np.abs(spec.transform(frame, "score").score - model.score(frame)).max()
     assert stated(spec, "largest difference is") == pytest.approx(largest, abs=0.01)
-    assert ("the event is class 0" in str(spec.scorecard.fit.notes)) == reverse
+    assert spec.scorecard.reverse == reverse
 
 
 @pytest.mark.parametrize("special", [None, [-9, -8, "refused"], BY_NAME])
@@ -97,7 +97,7 @@ def test_missing_and_special_values(frame, special, metrics):
     model = fitted(frame, "min_max", metrics=metrics, process=process)
     spec = bin2sql.from_optbinning(model)
     assert_same_scores(model, spec)
-    assert_same_odds(model, spec, frame, event=1, points=1.6)
+    assert_same_odds(model, spec, frame, points=1.6)
 
 
 @pytest.mark.parametrize(

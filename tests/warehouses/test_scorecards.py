@@ -9,7 +9,7 @@ from bin2sql.parity.results import CARD
 from bin2sql.spec.scorecard import Scaling
 from tests.spec.cards import CARD_VALUES
 from tests.sql import computed
-from tests.sql.scored import SHARED_CODES, computed_card, wide_card, wide_rows, wrong_totals
+from tests.sql.scored import SHARED_CODES, TURNED, computed_card, wide_card, wide_rows, wrong_totals
 from tests.warehouses.conftest import ENGINES
 
 TOTALS = CARD_VALUES[1:]
@@ -45,7 +45,7 @@ def test_columns(site):
 
 
 @pytest.mark.parametrize("card", ["some", "all", "many"])
-def test_features_that_share_a_code_are_one_reason(site, card):
+def test_features_and_bins_that_share_a_code_are_one_reason(site, card):
     require_exact(site, SHARED_CODES[card], WIDE_ROWS, site.wide, ["reasons"])
 
 
@@ -54,7 +54,7 @@ def test_expressions_crosses_and_awkward_text(site):
 
 
 def test_joins_to_tables_that_were_loaded_before_the_card(site):
-    spec = computed_card(["young", "grid"])
+    spec = computed_card(["young", "grid"], **TURNED)
     named = {"prefix": "scored_"}
     site.run_script(
         bin2sql.generate(
@@ -69,7 +69,7 @@ def test_joins_to_tables_that_were_loaded_before_the_card(site):
 
 def test_check_and_the_parity_query_find_nothing(site):
     """Each point doubles the odds a thousand times, so the odds of most scores overflow."""
-    spec = computed_card(["young", "initial"])
+    spec = computed_card(["young", "initial"], **TURNED)
     spec = replace(spec, scorecard=replace(spec.scorecard, scaling=Scaling(550, 1, 0.001)))
     result = bin2sql.check(spec, data=site.computed, engine=site.address, value=TOTALS)
     assert result.mismatches == []

@@ -46,8 +46,9 @@ def command(
     """Measure how far DATA has moved from the spec's counts, as PSI.
 
     DATA needs no target. With one, it also gives rates and Ginis. The exit status is 1 if a feature
-    or the score has shifted, reversed or weakened, if the score is miscalibrated, or if there were
-    too few rows to tell. A feature that has no points in the card counts only if -f names it.
+    or the score has shifted, reversed or weakened, if the score or a grade is miscalibrated, or if
+    there were too few rows to tell. A feature that has no points in the card counts only if -f
+    names it.
 
     \b
     Example:
@@ -65,9 +66,9 @@ def command(
 
 
 def _text(drift: "Drift", means: bool) -> str:
-    from bin2sql.reports.drift_tables import drift_table, period_table, verdict
+    from bin2sql.reports.drift_tables import drift_table, grade_table, period_table, verdict
 
-    tables = drift_table(drift), period_table(drift)
+    tables = drift_table(drift), period_table(drift), grade_table(drift)
     blocks = [records_table(records, means) for records in tables if records]
     return "\n\n".join([*blocks, "\n".join(verdict(drift))])
 
@@ -84,5 +85,6 @@ def _document(drift: "Drift") -> dict[str, Any]:
         "results": list(map(entry, drift.results)),
         "scores": list(map(entry, drift.scores)),
         "periods": list(map(asdict, drift.periods)),
+        "grades": list(map(asdict, drift.grades)),
         "notes": drift.notes,
     }

@@ -27,9 +27,27 @@ def _bands(_context: click.Context, _option: click.Parameter, text: str | None) 
     return numbers[0] if is_count else numbers
 
 
+def _numbers(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    """Numbers between commas. An empty text gives none, which clears what was recorded."""
+    if text is None:
+        return None
+    try:
+        numbers = [float(part) for part in text.split(",") if part.strip()]
+    except ValueError:
+        raise click.BadParameter(f"give plain numbers, such as 0.05, and not {text!r}.") from None
+    numbers = [int(number) if number.is_integer() else number for number in numbers]
+    return numbers[0] if len(numbers) == 1 else numbers
+
+
+def _labels(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    return [label.strip() for label in text.split(",")] if text else text
+
+
 @click.command()
 @click.argument("data", required=False)
-@flags(CardOptions, bands=_bands)
+@flags(
+    CardOptions, bands=_bands, range=_numbers, base_rate=_numbers, grades=_numbers, labels=_labels
+)
 @flags(TargetOptions, "target", "positive")
 @row_options
 @click.option("--force", is_flag=True, help="Replace points that were edited by hand.")

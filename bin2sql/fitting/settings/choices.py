@@ -64,6 +64,7 @@ class Recipe:
     axes: Sequence["Recipe"] = ()
     policy: Mapping[str, Any] = field(default_factory=dict)  # for every feature that it bears on
     strict: bool = False  # whether a `trend` for all features binds the methods that have none
+    codes: Mapping[str, Any] = field(default_factory=dict)  # its `reason` and `reasons`, if given
 
     @property
     def is_plain(self) -> bool:

@@ -23,8 +23,10 @@ from bin2sql.spec.validation import as_list
 Features: TypeAlias = str | Iterable[str | int] | Mapping[Any, MethodLike]
 
 INPUT_KEYS = ("column", "sql", "cross")
+_CODE_KEYS = ("reason", "reasons")
+_OWN_KEYS = (*INPUT_KEYS, *_CODE_KEYS)  # which are said of one feature, and are no method's
 _KEYS = dict.fromkeys(
-    [*(key for method in METHODS.values() for key in method.declared()), "method", *INPUT_KEYS]
+    [*(key for method in METHODS.values() for key in method.declared()), "method", *_OWN_KEYS]
 )
 
 
@@ -84,7 +86,7 @@ def _sort_settings(
                 raise unknown("feature", prefix, by_feature)
             name = max(matches, key=len)
             by_feature[name][path.removeprefix(f"{name}.")] = value
-        elif key in INPUT_KEYS:
+        elif key in _OWN_KEYS:
             if len(names) != 1:
                 raise Bin2SqlError(f"`{key}` belongs to one feature. Set FEATURE.{key}.")
             [name] = names
@@ -101,7 +103,7 @@ def _recipe(
     for_axes = {path: value for path, value in changes.items() if "." in path}
     for_feature = {key: value for key, value in changes.items() if key not in for_axes}
     choice = Choice.of(how).updated(for_feature)
-    settings = {key: value for key, value in choice.settings.items() if key not in INPUT_KEYS}
+    settings = {key: value for key, value in choice.settings.items() if key not in _OWN_KEYS}
     inputs = {key: value for key in INPUT_KEYS if (value := choice.settings.get(key)) is not None}
     if len(inputs) > 1:
         raise Bin2SqlError(f"feature {base.name!r} has {' and '.join(inputs)}. Give only one.")
@@ -109,7 +111,9 @@ def _recipe(
         inputs = _input_keys(old)
     is_cross = "cross" in inputs
     is_refit = old is not None and not fresh and bool(old.cross) == is_cross
-    recipe = replace(base, own=Choice(choice.method, settings), last=old if is_refit else None)
+    codes = {key: choice.settings[key] for key in _CODE_KEYS if key in choice.settings}
+    last = old if is_refit else None
+    recipe = replace(base, own=Choice(choice.method, settings), last=last, codes=codes)
     if is_cross:
         return replace(recipe, axes=_axes(recipe, inputs["cross"], for_axes))
     if for_axes:
@@ -155,6 +159,8 @@ def _axes(cross: Recipe, raw: object, changes: Mapping[str, Any]) -> list[Recipe
     for name, keys in zip(names, keys_by_axis, strict=True):
         base = Recipe(name, shared=shared)
         axes.append(_recipe(base, keys, changes_by_axis[name], old.get(name), fresh=False))
+    if any(axis.codes for axis in axes):
+        raise Bin2SqlError(f"feature {cross.name!r}: an axis has no reason. Give it to the cross.")
     return axes
 
 

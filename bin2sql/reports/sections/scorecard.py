@@ -1,17 +1,23 @@
 """The report's section on the scorecard: its performance, ROC, calibration, bands and points."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bin2sql.counts.tally import Tally
+from bin2sql.errors import listing
+from bin2sql.monitoring.calibration import Calibration
+from bin2sql.monitoring.results import RateTest
 from bin2sql.reports.charts import Plot, Series
+from bin2sql.reports.drift_tables import grades_text
 from bin2sql.reports.evidence import DEVELOPMENT, HOLDOUT, Dataset, Evidence
 from bin2sql.reports.formatting import percentage
 from bin2sql.reports.model import Finding, Section, Text, linked
 from bin2sql.reports.performance import discrimination, loss_of_strength, rate_interval
 from bin2sql.reports.scorecard_tables import (
     band_table,
+    base_rate_text,
     card_heading,
     card_table,
     measured_sets,
@@ -22,6 +28,7 @@ from bin2sql.reports.scorecard_tables import (
 from bin2sql.reports.table_model import Mark, Marked, Record, Table, marked, table_of
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.drift_limits import MOST_LOSS, SCORE
+from bin2sql.spec.fitted_outcomes import NO_OUTCOMES, score_outcomes
 from bin2sql.spec.io.yaml_writing import inline
 from bin2sql.spec.score_transform import probabilities
 from bin2sql.spec.scorecard import Scorecard, score_bands
@@ -31,15 +38,16 @@ _RECORDED = {"fitted": DEVELOPMENT, "held out": HOLDOUT}  # a card's words for i
 _RECORDED_TO = 1e-6
 _CURVE_POINTS = 200
 _LOSS = 0.1  # the part of its Gini that a card may lose without remark
-# A prediction is off if it misses the rate by this part, and by more than chance would 1 in 100.
-_MISS, _Z_99 = 0.1, 2.576
+_MARKS: dict[str, Mark] = {"watch": "watch", "miscalibrated": "alert"}  # by a test's state
 
 
 def card_section(spec: Binning, evidence: Evidence) -> Section | None:
     if (card := spec.scorecard) is None:
         return None
     section = Section("scorecard", "Scorecard")
-    section.add(Text(card_heading(card)), *(Text(n, "quiet") for n in _fit_notes(card)))
+    section.add(Text(card_heading(spec, card)), *(Text(n, "quiet") for n in _fit_notes(card)))
+    if calibrated := base_rate_text(card):
+        section.add(Text(calibrated))
     if by_hand := _hand_work(card):
         section.add(Text(by_hand, "watch"))
         section.findings.append(Finding("watch", "Scorecard", by_hand))
@@ -63,10 +71,16 @@ def card_section(spec: Binning, evidence: Evidence) -> Section | None:
             cause = "the spec has no target. Run `bin2sql recount DATA`"
         section.add(Text(f"The ROC curve was not measured: {cause}.", "watch"))
 
-    _add_performance(section, card, judged)
-    bands = {dataset.name: _bands(card, dataset, evidence.cuts) for dataset in scored}
+    calibrations = {
+        d.name: _calibration(spec, d) for d in scored if card.scaling and d.target.kind == "binary"
+    }
+    _add_performance(section, card, judged, calibrations)
+    bands = {d.name: _bands(card, d, evidence.cuts, calibrations.get(d.name)) for d in scored}
+    if card.is_graded:
+        for dataset in scored:
+            section.findings += _grade_findings(dataset, bands[dataset.name][:-1])
     bands = _recorded_bands(card, set(bands)) | bands
-    section.add(_roc(judged), _calibration(bands))
+    section.add(_roc(card, judged), _calibration_plot(bands))
     for name, records in bands.items():
         key = name.partition(",")[0]
         section.add(table_of(records, f"bands_{key}", f"Bands: {name}", totals=name == key))
@@ -97,8 +111,56 @@ def _has_both_classes(dataset: Dataset) -> bool:
     return bool(dataset.scores and dataset.scores.tally.weights.sum(axis=1).all())
 
 
-def _add_performance(section: Section, card: Scorecard, judged: Sequence[Dataset]) -> None:
-    measured = {dataset.name: _performance(card, dataset) for dataset in judged}
+def _calibration(spec: Binning, dataset: Dataset) -> Calibration:
+    assert dataset.scores
+    is_counted = all(feature.counted for feature in spec.features.values() if feature.points)
+    fitted = (score_outcomes(spec) if is_counted else None) or NO_OUTCOMES
+    if not dataset.target.weight:
+        fitted = replace(fitted, row_variance=0.0)
+    card, scores = spec.require_scorecard(), dataset.scores
+    return Calibration.of(card, scores.values, scores.tally, fitted)
+
+
+def _predictions(
+    card: Scorecard, scores: Array, tally: Tally, test: RateTest, is_uncalibrated: bool
+) -> Record:
+    """Return some rows' predicted rates, with any mark on the one that was tested."""
+    tested = Marked(test.predicted, _MARKS.get(test.state, ""))
+    if not is_uncalibrated:
+        return {"predicted_rate": tested}
+    chances = probabilities(card.require_scaling(), scores)
+    predicted = float(np.average(chances, weights=tally.weights.sum(axis=0)))
+    return {"predicted_rate": predicted, "uncalibrated_rate": tested}
+
+
+def _tested_rate(record: Record) -> Marked:
+    """Return the predicted rate in a record that its observed one is compared with."""
+    return marked(record.get("uncalibrated_rate") or record.get("predicted_rate"))
+
+
+def _grade_findings(dataset: Dataset, grades: Sequence[Record]) -> list[Finding]:
+    findings = []
+    for mark, miss in (("alert", "is miscalibrated"), ("watch", "misses its predicted rate")):
+        if off := [grade for grade in grades if _tested_rate(grade).mark == mark]:
+            names = [
+                f"{grade['band']!r} ({percentage(grade['rate'])} against "
+                f"{percentage(_tested_rate(grade).value)})"
+                for grade in off
+            ]
+            text = f"In the {dataset.name} rows it {miss} in grade {listing(names, 5)}."
+            findings.append(Finding(_tested_rate(off[0]).mark, "Scorecard", text))
+    if dataset.periods and (by_period := dataset.periods.miscalibrated_grades):
+        findings.append(Finding("alert", "Scorecard", grades_text(by_period)))
+    return findings
+
+
+def _add_performance(
+    section: Section,
+    card: Scorecard,
+    judged: Sequence[Dataset],
+    calibrations: Mapping[str, Calibration],
+) -> None:
+    measured = {d.name: _performance(card, d, calibrations.get(d.name)) for d in judged}
     records = [{"sample": name, **figures} for name, figures in measured.items()]
     for record, dataset in zip(records, judged, strict=True):
         name, figures = dataset.name, measured[dataset.name]
@@ -112,13 +174,10 @@ def _add_performance(section: Section, card: Scorecard, judged: Sequence[Dataset
         elif loss := loss_of_strength(measured.get(DEVELOPMENT, {}), figures, dataset, _LOSS):
             section.findings.append(Finding("watch", "Scorecard", loss))
             record["gini"] = Marked(record["gini"], "watch")
-        if drift and drift.miscalibrated:
-            record["predicted_rate"] = Marked(record["predicted_rate"], "alert")
-        elif card.scaling and _is_miscalibrated(dataset, figures):
-            predicted, rate = (percentage(figures[key]) for key in ("predicted_rate", "rate"))
+        if (tested := _tested_rate(figures)).mark and not (drift and drift.miscalibrated):
+            predicted, rate = percentage(tested.value), percentage(figures["rate"])
             text = f"It predicts a rate of {predicted} for the {name} rows, which have {rate}."
-            section.findings.append(Finding("watch", "Scorecard", text))
-            record["predicted_rate"] = Marked(record["predicted_rate"], "watch")
+            section.findings.append(Finding(tested.mark, "Scorecard", text))
     for sample, recorded in measured_sets(card).items():
         now = measured.get(_RECORDED.get(sample, ""))
         if not (
@@ -143,34 +202,27 @@ def _as_recorded(sample: str) -> str:
     )
 
 
-def _performance(card: Scorecard, dataset: Dataset) -> Record:
+def _performance(card: Scorecard, dataset: Dataset, calibration: Calibration | None) -> Record:
     assert dataset.scores
     scores, tally = dataset.scores.values, dataset.scores.tally
     (others, events), weight = tally.weights, tally.weights.sum()
-    predicted_rate = brier = None
-    if card.scaling:
-        chance = probabilities(card.scaling, scores)
-        predicted_rate = float((others + events) @ chance / weight)
+    predictions, brier = {}, None
+    if calibration:
+        chance, test = calibration.chances, calibration.overall(tally)
+        predictions = _predictions(card, scores, tally, test, calibration.is_uncalibrated)
         brier = float((others @ chance**2 + events @ (1 - chance) ** 2) / weight)
     return {
         "rows": round(tally.rows.sum()),
         "rate": float(events.sum() / weight),
-        "predicted_rate": predicted_rate,
+        **predictions,
         **discrimination(tally, card.risks(scores)),
         "brier": brier,
     }
 
 
-def _is_miscalibrated(dataset: Dataset, figures: Record) -> bool:
-    assert dataset.scores
-    # Weights leave a rate no surer than its events' own rows make it.
-    events, rows = dataset.scores.tally.rows[1].sum(), figures["rows"]
-    low, high = (end / (events / rows) for end in rate_interval(events, rows, _Z_99))
-    ratio = figures["predicted_rate"] / figures["rate"]
-    return not min(low, 1 - _MISS) <= ratio <= max(high, 1 + _MISS)
-
-
-def _bands(card: Scorecard, dataset: Dataset, cuts: Sequence[int]) -> list[Record]:
+def _bands(
+    card: Scorecard, dataset: Dataset, cuts: Sequence[int], calibration: Calibration | None
+) -> list[Record]:
     """Return a record for each band, from the lowest scores up, and then one of the totals."""
     assert dataset.scores
     scores, tally = dataset.scores.values, dataset.scores.tally
@@ -180,7 +232,9 @@ def _bands(card: Scorecard, dataset: Dataset, cuts: Sequence[int]) -> list[Recor
     everyone = dataset.all_scores or dataset.scores
     sizes = everyone.tally.pooled(np.searchsorted(cuts, everyone.values, "right"), len(labels))
 
-    def band_record(label: str, in_band: Array, size: Tally) -> Record:
+    tests = [*calibration.by_band(tally, cuts), calibration.overall(tally)] if calibration else []
+
+    def band_record(place: int, label: str, in_band: Array, size: Tally) -> Record:
         rows_with_target = round(tally.rows[:, in_band].sum())
         record = {
             "band": label,
@@ -190,33 +244,32 @@ def _bands(card: Scorecard, dataset: Dataset, cuts: Sequence[int]) -> list[Recor
         }
         if not rows_with_target or dataset.target.kind != "binary":
             return record
-        predicted = None
-        if card.scaling:
-            chances = probabilities(card.scaling, scores[in_band])
-            predicted = float(np.average(chances, weights=tally.weights.sum(axis=0)[in_band]))
-        return record | _outcomes(tally.take(in_band), predicted, bool(dataset.target.weight))
+        band = tally.take(in_band)
+        record |= _outcomes(band, bool(dataset.target.weight))
+        if calibration:
+            record |= _predictions(
+                card, scores[in_band], band, tests[place], calibration.is_uncalibrated
+            )
+        return record
 
     records = []
     for place, label in enumerate(labels):
-        record = band_record(label, places == place, sizes.take(slice(place, place + 1)))
+        record = band_record(place, label, places == place, sizes.take(slice(place, place + 1)))
         if _has_both_classes(dataset):
-            events = tally.weights[1]
-            record["cumulative_event_share"] = float(events[places <= place].sum() / events.sum())
+            events, as_risky = tally.weights[1], card.risks(places) >= card.risks(place)
+            record["cumulative_event_share"] = float(events[as_risky].sum() / events.sum())
         records.append(record)
-    return [*records, band_record("total", places >= 0, sizes)]
+    return [*records, band_record(len(labels), "total", places >= 0, sizes)]
 
 
-def _outcomes(tally: Tally, predicted: float | None, weighted: bool) -> Record:
+def _outcomes(tally: Tally, weighted: bool) -> Record:
     """Return a band's events and rates. Only rows with no weights give a rate an interval."""
     weight, events = float(tally.weights.sum()), float(tally.weights[1].sum())
     rate = events / weight
     if weighted:
-        return {"weight": weight, "events": events, "rate": rate, "predicted_rate": predicted}
+        return {"weight": weight, "events": events, "rate": rate}
     low, high = rate_interval(events, weight)
-    record: Record = {"events": round(events), "rate": rate, "low_rate": low, "high_rate": high}
-    if predicted is not None:
-        record["predicted_rate"] = Marked(predicted, "" if low <= predicted <= high else "watch")
-    return record
+    return {"events": round(events), "rate": rate, "low_rate": low, "high_rate": high}
 
 
 def _recorded_bands(card: Scorecard, measured: set[str]) -> dict[str, list[Record]]:
@@ -234,23 +287,25 @@ def _on_bands(card: Scorecard, first: Dataset) -> str:
         sentences.append(f"The card has no bands, so these are tenths of the {first.name} rows.")
     if first.target.kind == "binary" and not first.target.weight:
         sentences.append("Low and high are the ends of the rate's 95% interval.")
-        if card.scaling:
-            sentences.append(
-                "A predicted rate outside it is marked, which chance alone does to one band in "
-                "twenty."
-            )
+    if first.target.kind == "binary" and card.scaling:
+        sentences.append(
+            "A predicted rate is marked if the band's odds miss it by over a tenth, and beyond "
+            "chance."
+        )
     return " ".join(sentences)
 
 
-def _roc(judged: Sequence[Dataset]) -> Plot | None:
+def _roc(card: Scorecard, judged: Sequence[Dataset]) -> Plot | None:
     series = []
     for dataset in judged:
         assert dataset.scores
-        weights = dataset.scores.tally.weights
+        riskiest_first = np.argsort(-card.risks(dataset.scores.values))
+        weights = dataset.scores.tally.weights[:, riskiest_first]
         reached = np.hstack([np.zeros((2, 1)), weights.cumsum(axis=1)])
         false, true = _thinned(reached / reached[:, -1:])
         series.append(Series(dataset.name, false.tolist(), true.tolist()))
-    caption = "The share of each class at or under each score. The diagonal is chance."
+    side = "over" if card.reverse else "under"
+    caption = f"The share of each class at or {side} each score. The diagonal is chance."
     plot = Plot("roc", "ROC", "non-events", "events", series, caption, percent=True)
     return plot if series else None
 
@@ -263,12 +318,12 @@ def _thinned(curve: Array) -> Array:
     return curve[:, np.unique(np.searchsorted(along, np.linspace(0, along[-1], _CURVE_POINTS)))]
 
 
-def _calibration(bands: dict[str, list[Record]]) -> Plot | None:
+def _calibration_plot(bands: dict[str, list[Record]]) -> Plot | None:
     series = []
     for name, records in bands.items():
         bands_alone = records if "," in name else records[:-1]  # measured ones end with totals
         rated = [record for record in bands_alone if record.get("predicted_rate") is not None]
-        predicted = [marked(record["predicted_rate"]).value for record in rated]
+        predicted = [_tested_rate(record).value for record in rated]
         if rated:
             series.append(Series(name.partition(",")[0], predicted, [r["rate"] for r in rated]))
     caption = "A point for each band. Above the diagonal, the card understates the risk."
@@ -289,12 +344,24 @@ def _contributions(spec: Binning, card: Scorecard) -> Table:
         for name, points in card.features.items()
     ]
     records.sort(key=lambda record: record["least_points"] - record["most_points"])
-    caption = "The widest range of points comes first. Under its baseline, a feature is a reason."
+    side = "Over" if card.reverse else "Under"
+    caption = f"The widest range of points comes first. {side} its baseline, a feature is a reason."
     return table_of(records, "features", "Features", caption)
 
 
 def _points(spec: Binning, card: Scorecard) -> Table:
-    keys = ("feature", "label", "points", "id", "share", "rate", "values", "merged")
+    keys: tuple[str, ...] = (
+        "feature",
+        "label",
+        "points",
+        "id",
+        "share",
+        "rate",
+        "values",
+        "merged",
+    )
+    if card.bin_reasons:
+        keys += ("reason",)
     base = dict.fromkeys(keys) | {"feature": "base", "points": card.base}
     lines = [{key: line[key] for key in keys} for line in card_table(spec, card)]
     return table_of([base, *lines], "points", "Points")

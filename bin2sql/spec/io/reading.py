@@ -52,7 +52,7 @@ TOP_KEYS = (
     "scorecard",
 )
 FEATURE_KEYS = tuple(field.name for field in fields(Feature) if field.init and field.name != "name")
-_NOT_OF_AN_AXIS = ("cross", "combinations", "statistics")
+_NOT_OF_AN_AXIS = ("cross", "combinations", "statistics", "reason", "reasons")
 _AXIS_KEYS = ("name", *(key for key in FEATURE_KEYS if key not in _NOT_OF_AN_AXIS))
 # A Feature checks its other keys itself, as it knows the type of their values.
 _FEATURE_TEXT_KEYS = ("name", "type", "column", "sql", "label_style", "note")

@@ -142,6 +142,8 @@ def _feature() -> dict[str, Any]:
         axis,
         cross=_about("The axes of a cross.", _list(named_axis, minItems=2, maxItems=3)),
         combinations=_about("A cross's id, by the bin of each axis in turn.", _OBJECT),
+        reason=_about("A recipe's reason code for the feature, until a scorecard takes it."),
+        reasons=_about("Its codes for bins, likewise.", _OBJECT, additionalProperties=_SCALAR),
     )
     feature["oneOf"] = [*shapes, {"required": ["cross"]}]
     return feature

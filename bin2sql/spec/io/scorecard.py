@@ -172,6 +172,8 @@ def _points_node(points: FeaturePoints, feature: Feature | None) -> Node:
     lines: list[Node] = []
     for line in points.bins:
         entries = {**vars(line), "label": labels.get(line.id, line.label) or None}
+        if labels:  # the feature's bins are still those of the line
+            del entries["holds"]
         lines.append(inline({key: value for key, value in entries.items() if value is not None}))
     digest = inline(points.digest) if points.digest else None
     return record_node(points, first=("reason", "baseline"), bins=lines, digest=digest)

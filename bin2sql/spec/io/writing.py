@@ -130,6 +130,8 @@ def _feature(feature: Feature, folder: Path) -> dict[str, Node]:
         label_style=None if feature.label_style == "notation" else feature.label_style,
         merge=inline(feature.merge) if feature.merge else None,
         note=optional(feature.note),
+        reason=optional(feature.reason),
+        reasons=text_lines(feature.reasons),
         fit=record_node(feature.fit) if feature.fit else None,
         statistics=_statistics(feature.statistics, folder) if feature.statistics else None,
     )
@@ -146,7 +148,8 @@ def _axis(axis: Feature, folder: Path) -> Node:
     column = axis.input if isinstance(axis.input, str) else None
     named = axis.name != axis_name({"column": column, "sql": axis.sql})
     first = present(name=inline(axis.name) if named else None, column=optional(column))
-    return first | _feature(axis.with_statistics(None), folder)
+    bins = _feature(axis.with_statistics(None), folder)
+    return first | {key: node for key, node in bins.items() if key not in ("reason", "reasons")}
 
 
 def _combinations(table: dict[str, Any]) -> Node:
