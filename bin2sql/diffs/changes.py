@@ -24,7 +24,7 @@ class Change:
 
     `what` is a key of the spec, or `feature`, `input`, `cut`, `category`, `combination`, `label`,
     `value`, `woe` or `rate`. For a scorecard it is `points`, `reason`, `baseline`, `base`,
-    `scaling` or `bands`.
+    `reverse`, `scaling` or `bands`.
 
     `subject` is the category, the combination of axis bins, or the bin id. A category's
     `old` and `new` are its ids.

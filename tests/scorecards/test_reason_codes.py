@@ -76,4 +76,4 @@ def test_a_changed_code_is_a_change_of_the_outputs(coded):
     old = bin2sql.load()
     Path("bins.yml").write_text(Path("bins.yml").read_text().replace("R05", "R06"))
     [change] = bin2sql.diff(old, bin2sql.load()).changes
-    assert astuple(change) == ("region", "reason", "R05", "R06", 1)
+    assert astuple(change) == ("region", "reason", "R05", "R06", 1, None)
