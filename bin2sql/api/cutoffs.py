@@ -52,7 +52,8 @@ def cutoffs(
             raise Bin2SqlError("--against compares the cards at a cut-off. Give --accept or --at.")
     if data is not None and development is not None:
         raise Bin2SqlError("--development stands in for the spec's source. Give it or the data.")
-    counter = CutoffCounter(spec, choice, [by] if isinstance(by, str) else list(by or ()), against)
+    columns = by if isinstance(by, Iterable) and not isinstance(by, str) else [by]
+    counter = CutoffCounter(spec, choice, [str(c) for c in columns if c is not None], against)
     if data is None:
         scored = counter.of_fitted_rows(Rows.of(development, options, NewRowKeywords))
     else:

@@ -71,7 +71,7 @@ class Cutoffs:
     rows: int
     known: int  # the rows that have an outcome
     rate: float | None  # the event rate that the figures assume
-    cutoffs: tuple[Cutoff, ...]
+    cutoffs: tuple[Cutoff, ...] = field(repr=False)
     chosen: Cutoff | None = None
     swaps: Swaps | None = None
     groups: tuple[GroupAcceptance, ...] = ()

@@ -82,15 +82,17 @@ class EngineSource(SqlSource):
 
         If that cannot be had, as when the values are too many, each column is surveyed here.
         """
-        amounts = list(dict.fromkeys(self.resolve(n) for n in amounts if self.names.places(n)))
-        names = [self.resolve(name) for name in names if self.names.places(name)]
-        names = [name for name in dict.fromkeys(names) if name not in amounts] + amounts
+        names, amounts = (
+            list(dict.fromkeys(self.resolve(name) for name in some if self.names.places(name)))
+            for some in (names, amounts)
+        )
         try:
-            fields = [self._field(name) for name in names]
+            listed, ranged = list(map(self._field, names)), list(map(self._field, amounts))
         except Bin2SqlError:  # whoever asks about that column is told why
             return self
-        listed, ranged = fields[: len(names) - len(amounts)], fields[len(names) - len(amounts) :]
-        if not fields or any(field.type not in NUMERIC for field in ranged):
+        are_only_amounts = all(f.type in NUMERIC for f in ranged) and not {*names} & {*amounts}
+        names, fields = names + amounts, listed + ranged
+        if not (fields and are_only_amounts):
             return self
         progress.info(f"Looking over {listing(names, 3)}")
         table = self.engine.query(

@@ -114,10 +114,14 @@ class CutoffCounter:
         if not outcome:
             cause = "the spec has no target with two classes"
             if self.spec.target.kind == "binary":
-                cause = f"these rows have no outcome in {self.spec.target.name}"
+                cause = f"these rows have no usable {self.spec.target.name}"
             if self.options.gain is not None:
                 raise Bin2SqlError(f"profit needs outcomes, and {cause}. Give other data.")
             notes.append(f"Event rates are not measured, as {cause}.")
+        if self.old and self.old.target.name:
+            then, now = (replace(spec.target, weight=None) for spec in (self.old, self.spec))
+            if then != now:
+                notes.append(f"The old card is for {then}, but is judged here on {now}.")
         groups = self._groups(source.names, outline, notes)
         amounts = [x for x in (self.options.gain, self.options.loss) if isinstance(x, str)]
         # One key holds a row's outcome and, above that, a bit for each amount that it lacks.
@@ -237,6 +241,8 @@ def _groups_of(
         raise Bin2SqlError(f"column {column!r} has no values.")
     if len(values) > (_MOST_NUMBERS if survey.type in NUMERIC else MAX_CLASSES):
         return _with_labels(fitted if fitted and fitted.size > 1 else _round_ranges(column, survey))
+    if math.inf in values:  # which no cut can set apart
+        raise Bin2SqlError(f"column {column!r} holds an infinity. Replace it with a code.")
     if details := _personal_details(column, survey):
         raise Bin2SqlError(f"column {column!r} holds {details}. Compare by another column.")
     feature, names = _with_labels(_bin_for_each_value(column, survey))

@@ -161,12 +161,33 @@ def test_an_engine_with_too_many_values_to_fetch_gives_the_same(engine, monkeypa
 
 @pytest.mark.parametrize(
     ("role", "sql"),
-    [("count", "n / 2"), ("count", "n - 1"), ("weight", "w - 1"), ("weight", "nullif(w, 1)")],
+    [("count", "if(n = 2, 1.5, n)"), ("count", "n - 1"), ("weight", "w - 1"), ("weight", "nullif(w, 1)")],
 )
 def test_an_engine_refuses_bad_counts_and_weights(engine, role, sql):
     query = f"SELECT *, {sql} AS faulty FROM applicants"
     with pytest.raises(Bin2SqlError, match=f"{role} column 'faulty' must hold"):
         bin2sql.cutoffs(SPEC, query, engine=engine["engine"], **{role: "faulty"})
+
+
+def test_groups_of_any_type_are_the_same_in_an_engine(engine):
+    query = """
+        SELECT * REPLACE (0 AS bad), DATE '2024-01-01' + (z % 3)::INT AS day, z > 5 AS flag,
+               (z % 4 / 2)::DECIMAL(4, 1) AS half, 'one' AS same
+        FROM applicants
+    """
+    options = {"by": ["day", "flag", "half", "same", "n"], "count": "n"}
+    frame = engine["engine"].sql(query).df()
+    for by in (options["by"], options["by"][:-1]):  # with and without the count's own column
+        options["by"] = by
+        groups = bin2sql.cutoffs(SPEC, query, engine=engine["engine"], **options).groups
+        assert groups == bin2sql.cutoffs(SPEC, frame, **options).groups
+    names = ["2024-01-01", "2024-01-02", "2024-01-03", "false", "true", "0", "0.5", "1", "1.5"]
+    assert [group.group for group in groups] == [*names, "one"]
+
+
+def test_an_old_card_for_another_target_is_noted():
+    result = bin2sql.cutoffs(SPEC, ROWS, at=120, against=replace(OLD, target=Target("bad", 0)))
+    assert result.notes == ("The old card is for bad = 0, but is judged here on bad = 1.",)
 
 
 def test_a_reversed_card_accepts_the_low_scores():
@@ -205,7 +226,7 @@ def test_a_base_rate_weighs_the_classes():
 def test_rows_with_no_outcomes_give_only_the_shares(rows):
     result = bin2sql.cutoffs(SPEC, rows, at=120)
     assert result.chosen == bin2sql.Cutoff(120, (SCORED.score >= 120).mean(), None, None)
-    assert result.notes == ("Event rates are not measured, as these rows have no outcome in bad.",)
+    assert result.notes == ("Event rates are not measured, as these rows have no usable bad.",)
     with pytest.raises(Bin2SqlError, match="profit needs outcomes"):
         bin2sql.cutoffs(SPEC, rows, gain=1, loss=1)
 
@@ -253,13 +274,14 @@ def test_a_features_bins_are_its_groups():
         ({"against": OLD.split("x", 20), "at": 120}, "`against`: the scorecard is stale"),
         ({"against": Spec({}), "at": 120}, "`against`: the spec has no scorecard"),
         ({"by": "sx"}, "Did you mean 'sex'"),
+        ({"by": "endless"}, "holds an infinity"),
         ({"where": "x > 99"}, "the data has no rows"),
         ({"development": ROWS}, "Give it or the data"),
     ],
 )
 def test_bad_input_is_refused(options, message):
     with pytest.raises(Bin2SqlError, match=message):
-        bin2sql.cutoffs(SPEC, ROWS.assign(refund=-ROWS.amount), **options)
+        bin2sql.cutoffs(SPEC, ROWS.assign(refund=-ROWS.amount, endless=1 / (ROWS.z % 2)), **options)
 
 
 def test_a_stale_card_is_refused():

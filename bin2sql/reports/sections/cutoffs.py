@@ -48,7 +48,7 @@ def cutoffs_section(spec: Binning, evidence: Evidence) -> Section | None:
     section.add(table_of(records, "chosen", "The chosen cut-off"), _curve(results))
     title, caption = f"Cut-offs: {last.sample}", tables.rate_text(last, card)
     section.add(table_of(tables.short_table(last), "cutoffs", title, caption))
-    section.add(*(Text(note, "watch") for note in last.notes))
+    section.add(*(Text(f"{last.sample.capitalize()} rows: {note}", "watch") for note in last.notes))
     # New rows often lack the protected columns, so each takes the last sample that has it.
     latest = {
         column: result for result in results.values() for column in tables.groups_by_column(result)
