@@ -162,7 +162,10 @@ def _target_node(target: Target) -> Node:
 
 
 def _bands_node(bands: Feature) -> Node:
-    return {"cuts": value_list(bands.cuts or ()), **present(labels=value_list(bands.labels or ()))}
+    return {
+        "cuts": value_list(bands.cuts or ()),
+        **present(labels=tuple(map(inline, bands.labels or ()))),
+    }
 
 
 def _points_node(points: FeaturePoints, feature: Feature | None) -> Node:
