@@ -39,7 +39,10 @@ def rate_text(result: Cutoffs, card: Scorecard, is_reweighted: bool = False) -> 
         rows = f"Rates are of the {result.known:,} rows with an outcome, which"
     if is_reweighted:
         return f"{rows} are weighted to an event rate of {percentage(result.rate)}."
-    return f"{rows} have an event rate of {percentage(result.rate)}."
+    text = f"{rows} have an event rate of {percentage(result.rate)}."
+    if card.base_rate is not None:
+        text += f" The figures assume that, not the card's base rate, {percentage(card.base_rate)}."
+    return text
 
 
 def rule_text(card: Scorecard) -> str:

@@ -14,7 +14,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.personal import personal_details
 from bin2sql.messages import progress, repeated_step
 from bin2sql.monitoring.counts import known_target
-from bin2sql.naming import ColumnNames
+from bin2sql.naming import ColumnNames, matching
 from bin2sql.options import CutoffOptions
 from bin2sql.reports.axis import round_steps
 from bin2sql.reports.formatting import shown
@@ -107,21 +107,8 @@ class CutoffCounter:
 
     def of_source(self, source: Source, outline: Source, sample: str, origin: str) -> ScoredRows:
         """The totals of a source's rows, in one pass. `outline` tells which values they have."""
-        notes = []
-        with repeated_step():
-            target = known_target(self.spec.target, outline)
-        outcome = [_outcome_term(outline, target)] if target.kind == "binary" else []
-        if not outcome:
-            cause = "the spec has no target with two classes"
-            if self.spec.target.kind == "binary":
-                cause = f"these rows have no usable {self.spec.target.name}"
-            if self.options.gain is not None:
-                raise Bin2SqlError(f"profit needs outcomes, and {cause}. Give other data.")
-            notes.append(f"Event rates are not measured, as {cause}.")
-        if self.old and self.old.target.name:
-            then, now = (replace(spec.target, weight=None) for spec in (self.old, self.spec))
-            if then != now:
-                notes.append(f"The old card is for {then}, but is judged here on {now}.")
+        notes: list[str] = []
+        outcome = self._outcome(outline, notes)
         groups = self._groups(source.names, outline, notes)
         amounts = [x for x in (self.options.gain, self.options.loss) if isinstance(x, str)]
         # One key holds a row's outcome and, above that, a bit for each amount that it lacks.
@@ -137,12 +124,31 @@ class CutoffCounter:
         tables = [self._score_cells(keys, cells, bool(outcome)) for keys, cells in totals]
         cells, by_group = tables[0], tables[len(tables) - len(groups) :]
         if not len(cells.rows):
-            raise Bin2SqlError(f"the data has no {'' if sample == 'new' else sample + ' '}rows.")
+            which = "rows" if sample == "new" else f"{sample} rows"
+            raise Bin2SqlError(f"the data has no {which}.")
         if self.old:
             cells = cells._replace(parts=cells.parts + self.old.require_scorecard().base)
         named = zip(groups.items(), by_group, strict=True)
         compared = {column: (table, names) for (column, (_, names)), table in named}
         return ScoredRows(sample, origin, cells, compared, notes)
+
+    def _outcome(self, outline: Source, notes: list[str]) -> list[ModelTerm]:
+        """The term for the rows' outcomes, if they have any. Doubts get a line in `notes`."""
+        with repeated_step():
+            target = known_target(self.spec.target, outline)
+        if target.kind != "binary":
+            cause = "the spec has no target with two classes"
+            if self.spec.target.kind == "binary":
+                cause = f"these rows have no usable {self.spec.target.name}"
+            if self.options.gain is not None:
+                raise Bin2SqlError(f"profit needs outcomes, and {cause}. Give other data.")
+            notes.append(f"Event rates are not measured, as {cause}.")
+            return []
+        if self.old and self.old.target.name:
+            then, now = (replace(spec.target, weight=None) for spec in (self.old, self.spec))
+            if then != now:
+                notes.append(f"The old card is for {then}, but is judged here on {now}.")
+        return [_outcome_term(outline, target)]
 
     def _groups(
         self, names: ColumnNames, outline: Source, notes: list[str]
@@ -157,7 +163,7 @@ class CutoffCounter:
                     raise
                 notes.append(f"The groups of {column} are not measured: {error}")
         for pattern in self.spec.protected:
-            if not replace(self.spec, protected=(pattern,)).protected_columns(names):
+            if not matching([pattern], names):
                 notes.append(f"The groups of {pattern} are not measured: the data lacks it.")
         return groups
 

@@ -161,7 +161,12 @@ def test_an_engine_with_too_many_values_to_fetch_gives_the_same(engine, monkeypa
 
 @pytest.mark.parametrize(
     ("role", "sql"),
-    [("count", "if(n = 2, 1.5, n)"), ("count", "n - 1"), ("weight", "w - 1"), ("weight", "nullif(w, 1)")],
+    [
+        ("count", "if(n = 2, 1.5, n)"),
+        ("count", "n - 1"),
+        ("weight", "w - 1"),
+        ("weight", "nullif(w, 1)"),
+    ],
 )
 def test_an_engine_refuses_bad_counts_and_weights(engine, role, sql):
     query = f"SELECT *, {sql} AS faulty FROM applicants"
@@ -297,6 +302,20 @@ def test_rows_that_the_card_has_seen_are_not_called_a_holdout():
     result = bin2sql.cutoffs(bin2sql.recount(spec, ROWS, holdout="z < 3"), development=ROWS)
     assert (result.sample, result.rows) == ("development", (ROWS.z >= 3).sum())
     assert "The holdout was not measured" in result.notes[0]
+
+
+def test_a_calibrated_and_reversed_card_says_which_rate_it_assumes(cli):
+    ROWS.to_csv("rows.csv", index=False)
+    cli("fit", "rows.csv", "--target", "bad", "-f", "x:quantile")
+    cli("scorecard", "--base-rate", "0.02", "--reverse")
+    printed = " ".join(cli("cutoffs").stdout.split())
+    assert "1,500 development rows" in printed
+    assert (
+        f"{ROWS.bad.mean():.2%}. The figures assume that, not the card's base rate, 2.00" in printed
+    )
+    assert "the cut-off or lower" in printed
+    weighted = json.loads(cli("cutoffs", "--base-rate", "0.02", "--json").stdout)["cutoffs"]
+    assert weighted[0]["rate"] < weighted[-1]["rate"] == pytest.approx(0.02)
 
 
 def test_the_command_prints_a_short_table_and_all_of_it_as_json(cli):

@@ -77,6 +77,8 @@ def _blocks(
     from bin2sql.reports import cutoff_tables as tables
 
     heading = f"{tables.rows_text(result, card)} {tables.rate_text(result, card, is_reweighted)}"
+    if card.base_rate is not None and result.rate is not None and not is_reweighted:
+        heading += f" To assume the card's, give --base-rate {card.base_rate:g}."
     yield textwrap.fill(printable(heading), _WIDTH, break_on_hyphens=False)
     yield f"{tables.rule_text(card)}\n{records_table(tables.short_table(result))}"
     if result.chosen:
