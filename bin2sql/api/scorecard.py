@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from bin2sql.api.spec import Spec
+from bin2sql.messages import notes
 from bin2sql.options import CardOptions, TargetOptions
+from bin2sql.reports.doubts import card_doubts
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.records import Label
 from bin2sql.workflow.rows import Data, RowKeywords, Rows
@@ -79,4 +81,7 @@ def scorecard(
         labels=labels,
     )
     rows = Rows.of(data, row_keywords, RowKeywords)
-    return with_scorecard(spec, rows, TargetOptions(target, positive), options, force)
+    scored = with_scorecard(spec, rows, TargetOptions(target, positive), options, force)
+    for doubt in card_doubts(scored, scored.require_scorecard()):
+        notes.warning(doubt)
+    return scored

@@ -172,7 +172,7 @@ def narrowed(
     rows: BinnedRows, candidates: Sequence[Candidate], coefficients: Array, stays: Array
 ) -> Quadratic:
     """A pass with only the intercept and the terms that `stays` marks."""
-    places = np.flatnonzero(stays[1:]) + 1
+    places = [place for place in range(1, len(stays)) if stays[place]]
     staying = [candidates[place - 1] for place in places]
     return Quadratic.at(rows, staying, coefficients[[0, *places]])
 

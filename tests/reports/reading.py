@@ -66,6 +66,8 @@ def shows(text, number):
         return text == ""
     if text == "<0.1%":
         return 0 < number < 0.001
+    if text == "<0.0001":
+        return 0 <= number < 0.0001
     digits = text.replace(",", "").removesuffix("%")
     mantissa, _, exponent = digits.partition("e")
     step = 10.0 ** (int(exponent or 0) - len(mantissa.partition(".")[2]))

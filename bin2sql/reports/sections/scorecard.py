@@ -10,6 +10,8 @@ from bin2sql.errors import listing
 from bin2sql.monitoring.calibration import Calibration
 from bin2sql.monitoring.results import RateTest
 from bin2sql.reports.charts import Plot, Series
+from bin2sql.reports.coefficients import coefficient_table, method_sentences
+from bin2sql.reports.doubts import card_doubts
 from bin2sql.reports.drift_tables import grades_text
 from bin2sql.reports.evidence import DEVELOPMENT, HOLDOUT, Dataset, Evidence
 from bin2sql.reports.formatting import percentage
@@ -29,7 +31,6 @@ from bin2sql.reports.table_model import Mark, Marked, Record, Table, marked, tab
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.drift_limits import MOST_LOSS, SCORE
 from bin2sql.spec.fitted_outcomes import NO_OUTCOMES, score_outcomes
-from bin2sql.spec.io.yaml_writing import inline
 from bin2sql.spec.score_transform import probabilities
 from bin2sql.spec.scorecard import Scorecard, score_bands
 from bin2sql.spec.transform import Array
@@ -45,7 +46,11 @@ def card_section(spec: Binning, evidence: Evidence) -> Section | None:
     if (card := spec.scorecard) is None:
         return None
     section = Section("scorecard", "Scorecard")
-    section.add(Text(card_heading(spec, card)), *(Text(n, "quiet") for n in _fit_notes(card)))
+    fit_notes = [*method_sentences(card), *(card.fit.notes if card.fit else ())]
+    section.add(Text(card_heading(spec, card)), *(Text(note, "quiet") for note in fit_notes))
+    for doubt in card_doubts(spec, card):
+        section.add(Text(doubt, "watch"))
+        section.findings.append(Finding("watch", "Doubtful feature", doubt))
     if calibrated := base_rate_text(card):
         section.add(Text(calibrated))
     if by_hand := _hand_work(card):
@@ -88,14 +93,6 @@ def card_section(spec: Binning, evidence: Evidence) -> Section | None:
         section.add(Text(_on_bands(card, scored[0]), "quiet"))
     section.add(_contributions(spec, card), _points(spec, card))
     return section
-
-
-def _fit_notes(card: Scorecard) -> list[str]:
-    if card.fit is None:
-        return []
-    settings = inline(card.fit.settings)[1:-1]
-    method = f"Fitted by logistic regression on WoE{f' ({settings})' if settings else ''}."
-    return [method, *card.fit.notes] if card.fit.fitted and card.measured else list(card.fit.notes)
 
 
 def _hand_work(card: Scorecard) -> str | None:
@@ -336,12 +333,14 @@ def _contributions(spec: Binning, card: Scorecard) -> Table:
         {
             "feature": linked(name) if name in spec.features else name,
             "reason": points.reason,
-            "coefficient": points.coefficient if card.measured else None,
+            **{key: figure for key, figure in figures.items() if key != "feature"},
             "least_points": min(points.by_id.values()),
             "most_points": max(points.by_id.values()),
             "baseline": points.usual,
         }
-        for name, points in card.features.items()
+        for (name, points), figures in zip(
+            card.features.items(), coefficient_table(card), strict=True
+        )
     ]
     records.sort(key=lambda record: record["least_points"] - record["most_points"])
     side = "Over" if card.reverse else "Under"

@@ -1,0 +1,126 @@
+"""What a card says is doubtful about its own features: leaks, dates and protected traits."""
+
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bin2sql
+from bin2sql.reports.cautions import likely_leak
+from bin2sql.reports.doubts import card_doubts
+
+ROWS = 2000
+RANDOM = np.random.default_rng(0)
+RISK = RANDOM.integers(0, 1500, ROWS)
+BAD = RANDOM.random(ROWS) < 0.05 + RISK / 5000
+SOME = RANDOM.random(ROWS) < 0.3
+DAYS = pd.Series(pd.Timestamp("2012-01-01") + pd.to_timedelta(RISK, unit="D"))
+
+
+def doubts(name, values, how="tree"):
+    frame = pd.DataFrame({name: values, "bad": BAD})
+    spec = bin2sql.fit(frame, "bad", {name: how}, folds=0)
+    spec = bin2sql.scorecard(spec, frame, keep=name)
+    return " ".join(card_doubts(spec, spec.scorecard))
+
+
+def spelled(form):
+    return DAYS.dt.strftime(form)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_date"),
+    [
+        ("x", DAYS, True),
+        ("x", spelled("%Y%m%d").astype(int), True),
+        ("x", spelled("%Y%m%d").astype(float).mask(SOME), True),
+        ("x", spelled("%Y%m%d").astype(int).mask(SOME, 0), True),
+        ("x", spelled("%Y%m").astype(int).mask(SOME, 999912), True),
+        ("x", spelled("%Y%m%d093000").astype(int), True),
+        ("x", spelled("%b-%Y"), True),
+        ("x", spelled("%Y-%m"), True),
+        ("created_at", 1_400_000_000 + RISK * 86_400, True),
+        ("IssueYear", DAYS.dt.year, True),
+        ("x", DAYS.dt.year, False),
+        ("x", 1_400_000_000 + RISK * 86_400, False),
+        ("x", 20_120_000 + RISK * 37, False),
+        ("x", 200_000 + RISK, False),
+        ("rent_per_year", 1800 + RISK, False),
+        ("x", spelled("%Y").radd("plan "), False),
+    ],
+)
+def test_dates_are_known_however_they_are_stored(name, values, is_date):
+    how = "jenks" if pd.api.types.is_string_dtype(values) else "tree"
+    assert ("holds dates" in doubts(name, values, how)) == is_date
+
+
+@pytest.mark.parametrize(
+    ("values", "said"),
+    [
+        (np.where(BAD & SOME, RISK + 1.0, 0), f"the {(BAD & SOME).sum()} rows of bin"),
+        (np.where(BAD & SOME, np.nan, RISK), "bin missing are all or nearly all events"),
+        (np.where(~BAD & SOME, "repaid", "open"), "are all or nearly all non-events"),
+        (np.where(BAD, 0, 5000) + RISK, "an IV of"),
+        (RISK, None),
+        (np.where(BAD & (BAD.cumsum() < 10), np.nan, RISK), None),
+        (np.char.add("shop ", (np.arange(ROWS) // 6).astype(str)), None),
+    ],
+)
+def test_pure_bins_are_a_leak_unless_chance_explains_them(values, said):
+    frame = pd.DataFrame({"x": values, "bad": BAD})
+    how = {"method": "jenks", "min_samples": 0} if values.dtype.kind == "U" else "tree"
+    leak = likely_leak(bin2sql.fit(frame, "bad", {"x": how}, folds=0).feature("x"))
+    assert said in leak if said else leak is None
+
+
+@pytest.mark.parametrize(
+    ("trait", "names"),
+    [
+        ("sex", "SEX CODE_GENDER isFemale"),
+        ("race or origin", "race ethnicity native-country foreign_worker black"),
+        ("marital status", "MaritalStatus maritalstatus MARRIAGE NAME_FAMILY_STATUS"),
+        ("age", "age applicant_age AgeInYears agegroup DAYS_BIRTH dob SeniorCitizen"),
+        (None, "loan_age age_of_oldest_trade mortgage page essex terrace black_list foreign_fees"),
+    ],
+)
+def test_a_trait_is_known_by_the_columns_name(trait, names):
+    frame = pd.DataFrame({"x": RISK, "bad": BAD})
+    card = bin2sql.scorecard(bin2sql.fit(frame, "bad", {"x": "tree"}, folds=0), frame).scorecard
+    for name in names.split():
+        spec = bin2sql.Spec.of([bin2sql.Feature("x", "number", cuts=[1], column=name)])
+        said = card_doubts(spec, card)
+        assert [f"person's {trait}," in text for text in said] == ([True] if trait else []), name
+
+
+def test_a_trait_is_known_by_its_categories():
+    assert "person's sex" in doubts("role", np.where(RISK > 700, "Husband", "Wife"), "jenks")
+
+
+def test_each_doubt_is_shown_everywhere_with_a_flag_that_removes_it(cli, caplog):
+    columns = {
+        "opened on": spelled("%Y%m%d").astype(int),
+        "fee": np.where(BAD & SOME, 1, 0),
+        "age": RANDOM.normal(np.where(BAD, 40, 48), 10),
+        "debt": RANDOM.normal(BAD, 2),
+    }
+    pd.DataFrame({**columns, "bad": BAD}).to_csv("loans.csv", index=False)
+    features = ["-f", "opened on", "-f", "fee", "-f", "debt", "--set", "decade.sql=age / 10"]
+    cli("fit", "loans.csv", "--target", "bad", "--method", "tree", *features)
+    lines = [line for line in cli("scorecard").stdout.splitlines() if "has points, but" in line]
+    flags = [shlex.split(line.partition("give ")[2].rstrip(".")) for line in lines]
+    assert flags == [["--exclude", "opened on"], ["--exclude", "fee"], ["--protected", "age"]]
+    assert json.loads(cli("show", "--json").stdout)["scorecard"]["doubts"] == lines
+    assert lines[1] in cli("show").stdout
+    cli("report", "-o", "report.html")
+    assert "fee has points, but" in Path("report.html").read_text("utf-8")
+    caplog.clear()
+    bin2sql.scorecard(bin2sql.load())
+    assert "give protected='age'." in caplog.text
+
+    for flag in flags:
+        printed = cli("scorecard", *flag).stdout
+    assert "has points, but" not in printed
+    assert list(bin2sql.load().scorecard.features) == ["debt"]
