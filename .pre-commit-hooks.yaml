@@ -5,3 +5,10 @@
   language: python
   pass_filenames: false
   always_run: true
+- id: bin2sql-audit
+  name: hand-written CASEs are sound
+  description: Fails when a CASE has a gap, an overlap, or a NULL in a bin. Give `--dialect` as args.
+  entry: bin2sql audit --quiet
+  language: python
+  files: (?i)\.(sql|hql)$
+  require_serial: true

@@ -18,6 +18,7 @@ SCRIPTS = {
     "large_specs": sys.executable,
     "generated_sql": sys.executable,
     "scoring_sql": sys.executable,
+    "audit": sys.executable,
     "dbt_parse": sys.executable,
     "dbt_engine": sys.executable,
     "dbt_package": sys.executable,

@@ -1,4 +1,5 @@
 from .api.apply import apply as apply
+from .api.audit import audit as audit
 from .api.check import check as check
 from .api.classifier import ScorecardClassifier as ScorecardClassifier
 from .api.compare import Comparison as Comparison
@@ -8,6 +9,7 @@ from .api.diff import diff as diff
 from .api.drift import drift as drift
 from .api.edit import edit as edit
 from .api.fit import fit as fit
+from .api.from_sql import from_sql as from_sql
 from .api.generate import generate as generate
 from .api.generate_dbt import generate_dbt as generate_dbt
 from .api.importing import from_kbins as from_kbins
@@ -22,6 +24,8 @@ from .api.report import report as report
 from .api.scorecard import scorecard as scorecard
 from .api.spec import Spec as Spec
 from .api.spec import load as load
+from .cases.audit import Audit as Audit
+from .cases.findings import Finding as Finding
 from .diffs.changes import BandMove as BandMove
 from .diffs.changes import Change as Change
 from .diffs.changes import Diff as Diff

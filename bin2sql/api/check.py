@@ -1,6 +1,6 @@
 """Proof that the SQL gives Python's answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Literal, Unpack
 
@@ -23,6 +23,7 @@ def check(
     emit: Literal["python"] | None = None,
     sql: PathLike | None = None,
     python: PathLike | None = None,
+    against: Mapping[str, str] | None = None,
     value: str | Iterable[str] = (),
     features: str | Iterable[str] = (),
     join_tables: bool = False,
@@ -38,6 +39,7 @@ def check(
     engine's own dimension tables are checked. By default every output but `onehot` is, with a
     scorecard's totals if all of its features are.
     `name_case` is as for `generate`. Without it, columns are named as the engine's table has them.
+    `against` holds outputs against what `data` already has: each one's name, with a column or SQL.
 
     With `emit="python"`, the module that `generate` gives is checked in place of SQL. `python` is
     the path of a saved module, which is run.
@@ -50,17 +52,22 @@ def check(
     if emit is not None or python is not None:
         if emit not in (None, "python"):
             raise Bin2SqlError(f"{emit!r} cannot be checked. Use `--emit python`, or leave it out.")
-        if dialect or sql or join_tables or name_case:
+        if dialect or sql or against or join_tables or name_case:
             raise Bin2SqlError("a Python module runs no SQL. Leave out --dialect and the like.")
         if python is not None and value:
             raise Bin2SqlError("a saved module is checked as it is. Leave out --value.")
         return run_python_check(spec, chosen, rows, python, value)
+    if against and rows.data is None:
+        raise Bin2SqlError("--against compares an output with the rows. Give --data.")
+    if not isinstance(against, Mapping | None):
+        raise Bin2SqlError('`against` is a mapping, such as {"score": "old_score"}.')
     return run_check(
         spec,
         chosen,
         dialect,
         rows,
         sql=sql,
+        against=against or {},
         value=value,
         join_tables=join_tables,
         schema=schema,

@@ -97,6 +97,12 @@ def _types(_context: click.Context, _option: click.Parameter, pairs: list[str]) 
     return types
 
 
+def type_option(about: str) -> Decorator:
+    return click.option(
+        "--type", "types", multiple=True, metavar="COL=TYPE", callback=_types, help=about
+    )
+
+
 # These arrive as the keywords of `DataOptions`: take them as **options and pass them on.
 file_options = together(flags(ReadingOptions, types=_types), flags(RowOptions, "where"))
 

@@ -45,10 +45,13 @@ class CheckResult:
     features: dict[str, FeatureResult] = field(default_factory=dict)
     mismatches: list[Mismatch] = field(default_factory=list)  # the first few of each feature
     problems: list[str] = field(default_factory=list)  # faults in a file, such as a lost column
+    # For `against`: each output's rows, and the commonest ways in which the data differs from it.
+    against: dict[str, FeatureResult] = field(default_factory=dict)
+    differences: list[Mismatch] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
-        return not self.mismatches and not self.problems
+        return not (self.mismatches or self.problems or self.differences)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -66,6 +69,14 @@ class CheckResult:
                     "reads it.\nFor that, use --engine, or run `generate --emit parity` there."
                 )
             )
+        for output, tally in self.against.items():
+            rows = _counted(tally.rows, "row", "rows")
+            if tally.wrong_rows:
+                lines.append(
+                    f"FAILED: {output} differs from the data's on {tally.wrong_rows:,} of {rows}."
+                )
+            else:
+                lines.append(f"OK: {output} equals the data's on all {rows}.")
         return "\n".join(lines)
 
     def _verdict(self) -> str:
@@ -83,15 +94,20 @@ class CheckResult:
         outcome = f"{_counted(wrong, 'mismatch', 'mismatches')} in {tried}, for {subject}."
         if self.problems:
             return f"FAILED: {problems} above. The rest has {outcome}"
-        return f"{'OK' if self.ok else 'FAILED'}: {outcome}"
+        return f"{'FAILED' if self.mismatches else 'OK'}: {outcome}"
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values. Inputs are spelled as text, as JSON has no NaN or dates."""
-        mismatches = [
-            {**asdict(item), "input": shown(item.input), "sql": _plain(item.sql)}
-            for item in self.mismatches
-        ]
-        return {"ok": self.ok, **asdict(self), "mismatches": mismatches}
+        return {
+            "ok": self.ok,
+            **asdict(self),
+            "mismatches": list(map(_as_json, self.mismatches)),
+            "differences": list(map(_as_json, self.differences)),
+        }
+
+
+def _as_json(item: Mismatch) -> dict[str, Any]:
+    return {**asdict(item), "input": shown(item.input), "sql": _plain(item.sql)}
 
 
 def add_rows(

@@ -4,17 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from textwrap import shorten
 from typing import Any
 
 import sqlglot
 from sqlglot import TokenType, exp
 
+from bin2sql.cases.branches import NotRead, excerpt, meaning
 from bin2sql.engines.base import Engine
-from bin2sql.engines.duckdb import open_duckdb
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.parity.forms import CardForm, FeatureForm, FeatureForms, totals_alone, written_out
-from bin2sql.parity.probes.coverage import Coverage, NotCovered, means_the_same
+from bin2sql.parity.probes.coverage import Coverage
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, columns_read
 from bin2sql.spec.outputs import KINDS, POINTS, Output
@@ -27,7 +26,6 @@ from bin2sql.sql.names import quote
 from bin2sql.sql.select import inline_columns
 from bin2sql.sql.simulate import parse
 
-_PART_SHOWN = 80
 _WHOLE_QUERY = re.compile(r"(?:\s|--.*\n)*(?:SELECT|WITH)\b", re.IGNORECASE)
 _REGENERATE = "Make the change in the spec, and generate the file again."
 
@@ -93,33 +91,32 @@ def _read_columns(
     has_whole_card = saved.keys() >= card_features
     totals, problems = _read_totals(of_card if has_whole_card else [], spec, dialect)
     refused = set()
-    with open_duckdb() as duckdb:
-        coverage = cache(lambda name: Coverage(spec.features[name].rule, dialect, duckdb))
-        for sql, column in written:
-            name = column.alias
-            if name.casefold() in names_of_totals:
-                continue
-            if name.casefold() not in owners:
-                problems.append(f"The file has a column {name!r} that the spec does not give.")
-                continue
-            feature, kind = owners[name.casefold()]
-            if (in_file := saved.get(feature.name)) is None:
-                continue
-            output = next(o for o in feature.outputs(kind) if o.name.casefold() == name.casefold())
-            fault = _fault_in_names(
-                in_file.columns, columns_read(feature.input), _names_read(column.this, dialect)
-            )
-            fault = fault or ("is there twice." if output in in_file.outputs else None)
-            if isinstance(feature.input, str):
-                fault = fault or _fault_in_column(in_file, column.this, coverage(feature.name))
-            else:
-                fault = fault or _fault_in_computed(feature, output, column.this, dialect)
-            if fault:
-                problems.append(f"The file's {name!r} {fault}")
-                refused.add(output.name)
-            else:
-                in_file.outputs.append(output)
-                in_file.expressions.append(sql)
+    coverage = cache(lambda name: Coverage(spec.features[name].rule, dialect))
+    for sql, column in written:
+        name = column.alias
+        if name.casefold() in names_of_totals:
+            continue
+        if name.casefold() not in owners:
+            problems.append(f"The file has a column {name!r} that the spec does not give.")
+            continue
+        feature, kind = owners[name.casefold()]
+        if (in_file := saved.get(feature.name)) is None:
+            continue
+        output = next(o for o in feature.outputs(kind) if o.name.casefold() == name.casefold())
+        fault = _fault_in_names(
+            in_file.columns, columns_read(feature.input), _names_read(column.this, dialect)
+        )
+        fault = fault or ("is there twice." if output in in_file.outputs else None)
+        if isinstance(feature.input, str):
+            fault = fault or _fault_in_column(in_file, column.this, coverage(feature.name))
+        else:
+            fault = fault or _fault_in_computed(feature, output, column.this, dialect)
+        if fault:
+            problems.append(f"The file's {name!r} {fault}")
+            refused.add(output.name)
+        else:
+            in_file.outputs.append(output)
+            in_file.expressions.append(sql)
     # Every feature should have the kinds of output that any has.
     kinds = {output.kind.name for in_file in saved.values() for output in in_file.outputs}
     if not kinds and not of_card:
@@ -187,10 +184,10 @@ def _fault_in_column(in_file: _SavedFeature, tree: exp.Expr, coverage: Coverage)
     """Note the values that a column's CASE must be probed at, or say why none would prove it."""
     try:
         in_file.constants += coverage.probe_points(tree)
-    except NotCovered as error:
-        sql = error.part.sql(coverage.dialect.name, comments=False)
+    except NotRead as error:
+        sql = excerpt(error.part or tree, coverage.dialect.name)
         return (
-            f"cannot be proved, because of {shorten(sql, _PART_SHOWN, placeholder=' ...')}. Probes "
+            f"cannot be proved, because of {sql}. Probes "
             f"cover only a CASE that compares the column with constants. {_REGENERATE}"
         )
     return None
@@ -206,7 +203,7 @@ def _fault_in_computed(
 
 def _fault_unless_same(tree: exp.Expr, fresh: str, dialect: Dialect) -> str | None:
     # With no SELECT, a call of REPLACE would be read as MySQL's statement.
-    if means_the_same(tree, parse(f"SELECT {fresh}", dialect).expressions[0]):
+    if meaning(tree) == meaning(parse(f"SELECT {fresh}", dialect).expressions[0]):
         return None
     return f"cannot be proved, because it is not what the spec gives. {_REGENERATE}"
 

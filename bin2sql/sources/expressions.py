@@ -41,16 +41,24 @@ def evaluate(
     table = pa.table(inputs, names=[f"c{place}" for place in range(len(inputs))])
     query = _query(expression)
     try:
-        with _database(os.getpid()).cursor() as cursor:
-            cursor.register("inputs", _Stream(table))
-            values = cursor.sql(query).to_arrow_table().column(0)
-    except duckdb.Error as error:
-        cause = str(error).splitlines()[0]
-        raise Bin2SqlError(f"cannot compute {expression.text!r}: {cause}") from None
+        values = run_on(table, query).column(0)
+    except Bin2SqlError as error:
+        raise Bin2SqlError(f"cannot compute {expression.text!r}: {error}") from None
     kinds = zip(expression.columns.values(), table.schema.types, strict=True)
     if expression.type == "date" and ("date", ARROW_TYPES["timestamp"]) in kinds:
         return values.cast(ARROW_TYPES["timestamp"])  # a column of dates has come with times of day
     return values.cast(ARROW_TYPES[expression.type])
+
+
+def run_on(inputs: pa.Table | None, query: str) -> pa.Table:
+    """A query's rows, from a DuckDB that can read nothing but the table `inputs`."""
+    try:
+        with _database(os.getpid()).cursor() as cursor:
+            if inputs is not None:
+                cursor.register("inputs", _Stream(inputs))
+            return cursor.sql(query).to_arrow_table()
+    except duckdb.Error as error:
+        raise Bin2SqlError(str(error).splitlines()[0]) from None
 
 
 @cache

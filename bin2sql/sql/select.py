@@ -79,18 +79,19 @@ def inline_columns(plan: Plan, dialect: Dialect, columns: Columns | None = None)
 
 def select(plan: Plan, dialect: Dialect, source: str, bins: Binner) -> str:
     """A SELECT of the user's columns and then the plan's. `source` is the text to follow FROM."""
-    binned = scored_columns if plan.scoring else _binned_columns
-    expressions, stages = binned(plan, dialect, source, bins)
+    expressions, stages = staged_columns(plan, dialect, source, bins)
     sql = stages.query([stages.star, *_named(expressions, plan, dialect)])
     return within_limit(sql + "\n", dialect, USE_TABLES)
 
 
-def _binned_columns(
-    plan: Plan, dialect: Dialect, source: str, bins: Binner
+def staged_columns(
+    plan: Plan, dialect: Dialect, source: str, bins: Binner, columns: Columns | None = None
 ) -> tuple[list[str], Stages]:
-    """SQL for each column of a plan with no totals, and what must then follow FROM."""
+    """SQL for each column of a plan, and what must then follow FROM."""
+    if plan.scoring:
+        return scored_columns(plan, dialect, source, bins, columns)
     # Staged columns would show among the user's, unless the dialect can leave them out.
-    staging = Staging(dialect, enabled=dialect.star_except is not None)
+    staging = Staging(dialect, enabled=dialect.star_except is not None, columns=columns)
     expressions, joins = list[str](), list[str]()
     for feature, outputs in plan:
         lookup = bins(feature, outputs, staging.values(feature))

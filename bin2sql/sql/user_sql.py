@@ -101,6 +101,11 @@ def relation(data: str, dialect: Dialect, where: str | None = None) -> str:
     return f"{rows} AS {SOURCE}"
 
 
+def one_expression(sql: str, dialect: Dialect) -> str:
+    """An expression as it was typed, in brackets."""
+    return f"(\n{_one_statement(sql, dialect)[0]}\n)"
+
+
 def selected_names(data: str, dialect: Dialect) -> list[str]:
     """The columns that a query names. A table's, or those behind a `*`, cannot be known."""
     try:
@@ -125,7 +130,7 @@ def _one_statement(sql: str, dialect: Dialect) -> tuple[str, TokenType]:
     return sql.strip(), tokens[0].token_type
 
 
-_VARIABLE = re.compile(
+VARIABLE = re.compile(
     r"\{\{.*?\}\} | \{%.*?%\} | \{\#.*?\#\}"  # Jinja, as in Airflow
     r"| [$!]\{ (?: [^{}] | \{[^{}]*\} )* \}"  # Hive, Spark and DolphinScheduler; one may nest
     r"| \$\[ [^\]]* \]",  # DolphinScheduler's dates
@@ -147,11 +152,11 @@ class Variables:
 
         If they are not, one in a table's name is refused. A query is kept as typed, with any in it.
         """
-        if text is None or not (variable := _VARIABLE.search(text)):
+        if text is None or not (variable := VARIABLE.search(text)):
             return text
         if self._allowed:
-            return _VARIABLE.sub(self._stand_in, text)
-        if is_table(_VARIABLE.sub("x", text)) and not is_table(text):
+            return VARIABLE.sub(self._stand_in, text)
+        if is_table(VARIABLE.sub("x", text)) and not is_table(text):
             raise Bin2SqlError(
                 f"{flag} holds the template variable {variable[0]}. To leave it for a scheduler to "
                 "fill in, add --templated."
@@ -181,7 +186,7 @@ class Variables:
 
 
 def has_variable(text: str | None) -> bool:
-    return bool(_VARIABLE.search(text or ""))
+    return bool(VARIABLE.search(text or ""))
 
 
 def require_plain_name(name: str) -> None:

@@ -1,6 +1,6 @@
 """Running a check: choosing the engine and the SQL, and trying that on probes and rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from bin2sql.engines.opening import open_engine
 from bin2sql.errors import Bin2SqlError
 from bin2sql.export.header import dialect_named_in, without_header
 from bin2sql.messages import progress
+from bin2sql.parity.against import comparisons, text_columns, try_against
 from bin2sql.parity.check_in_engine import EngineTable
 from bin2sql.parity.check_in_memory import try_card_probes, try_probes, try_rows
 from bin2sql.parity.check_scorecard_in_engine import try_card_rows
@@ -24,6 +25,7 @@ from bin2sql.spec.feature import stale_card
 from bin2sql.spec.outputs import ID, POINTS
 from bin2sql.spec.plan import scoring_of, value_names
 from bin2sql.spec.score_columns import TOTAL_KINDS, Scoring, usual_kinds
+from bin2sql.spec.values import ValueType
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.dialects.duckdb import DUCKDB
 from bin2sql.sql.dialects.registry import get_dialect
@@ -42,6 +44,7 @@ def run_check(
     rows: Rows,
     *,
     sql: PathLike | None,
+    against: Mapping[str, str],
     value: str | Iterable[str],
     join_tables: bool,
     schema: str | None,
@@ -50,10 +53,13 @@ def run_check(
 ) -> CheckResult:
     """Check the `chosen` part of a spec. The other arguments are those of `bin2sql.check`."""
     text = None if sql is None else read_text(sql)
+    compared = comparisons(spec, against)
     with ExitStack() as stack:
-        source, engine = _opened(stack, rows, spec)
+        source, engine = _opened(stack, rows, spec, text_columns(compared) | spec.column_types)
         spelling = _dialect(dialect or dialect_named_in(text or ""), engine)
         result = CheckResult(spelling.name, engine.dialect.title, spelling is not engine.dialect)
+        if source:
+            try_against(compared, spec, source, result)
         if join_tables and result.simulated:
             raise Bin2SqlError("--join-tables cannot be simulated. Leave out --dialect.")
         table = None
@@ -104,13 +110,15 @@ def run_check(
     return result
 
 
-def _opened(stack: ExitStack, rows: Rows, spec: Binning) -> tuple[Source | None, Engine]:
+def _opened(
+    stack: ExitStack, rows: Rows, spec: Binning, types: Mapping[str, ValueType]
+) -> tuple[Source | None, Engine]:
     """Any rows to check, and the engine to run the SQL on, to which other rows are sent."""
     source = None
     if rows.data is not None:
         is_engine_table = isinstance(rows.data, str) and rows.in_engine
         to_open = rows if is_engine_table else replace(rows, engine=None)
-        source = stack.enter_context(open_rows(to_open, spec, "new")).source
+        source = stack.enter_context(open_rows(to_open, spec, "new", types)).source
     if isinstance(source, EngineSource):
         return source, source.engine
     return source, stack.enter_context(

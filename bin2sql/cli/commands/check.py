@@ -23,12 +23,29 @@ if TYPE_CHECKING:
 _INPUT_WIDTH = 60  # for a scorecard's row, which --json gives whole
 
 
+def _outputs(_context: click.Context, _option: click.Parameter, pairs: list[str]) -> dict[str, str]:
+    """The SQL for each output, from `OUTPUT=SQL` texts."""
+    against: dict[str, str] = {}
+    for pair in pairs:
+        output, equals, sql = pair.partition("=")
+        if not equals or against.setdefault(output.strip(), sql) != sql:
+            raise click.BadParameter("give each output once, as in score=old_score.")
+    return against
+
+
 @click.command("check")
 @click.option("--dialect", metavar="NAME", help="The SQL to check.  [default: the engine's]")
 @click.option("--data", metavar="DATA", help="Check these rows too.")
 @click.option("--sql", metavar="FILE", help="Check this saved `--emit columns` file.")
 @click.option("--emit", type=click.Choice(["python"]), help="Check the Python module, and no SQL.")
 @click.option("--python", metavar="FILE", help="Run and check this saved `--emit python` file.")
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="OUTPUT=SQL",
+    callback=_outputs,
+    help="Compare an output with a column of --data, or with an expression; may repeat.",
+)
 @click.option(
     "--value",
     multiple=True,
@@ -54,6 +71,7 @@ def command(spec_path: str, as_json: bool, output: str | None, **options: Any) -
       bin2sql check --data flights.csv
       bin2sql check --sql bins.sql
       bin2sql check --python card.py
+      bin2sql check --data scored.csv --against score=old_score
       bin2sql check --engine postgresql://me@localhost/shop --data orders
     """
     from bin2sql.api.check import check
@@ -82,7 +100,16 @@ def _text(result: "CheckResult") -> str:
         sides = ["spec", "module"] if result.dialect == MODULE else ["Python", "SQL"]
         headings = ["feature", "input", *sides, "column", "stored as", "rows"]
         parts.append(table(headings, map(_mismatch_line, result.mismatches), left=(0, 1, 4, 5)))
+    if result.differences:
+        headings = ["output", "spec", "data", "rows", "for example"]
+        parts.append(table(headings, map(_difference_line, result.differences), left=(0, 1, 2, 4)))
     return "\n\n".join([*parts, str(result)])
+
+
+def _difference_line(item: "Mismatch") -> list[str]:
+    from bin2sql.parity.results import shown
+
+    return [item.feature, shown(item.python), shown(item.sql), f"{item.rows:,}", shown(item.input)]
 
 
 def _mismatch_line(item: "Mismatch") -> list[str]:

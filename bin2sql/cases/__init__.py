@@ -1,0 +1,1 @@
+"""Reading the CASE expressions in SQL that someone else wrote, or edited."""
