@@ -16,7 +16,7 @@ from bin2sql.parity.forms import CardForm, FeatureForm, FeatureForms, totals_alo
 from bin2sql.parity.probes.coverage import Coverage
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, columns_read
-from bin2sql.spec.outputs import KINDS, POINTS, Output
+from bin2sql.spec.outputs import KINDS, Output, stored_kinds
 from bin2sql.spec.score_columns import TOTAL_KINDS, Total, TotalKind
 from bin2sql.sql.case import output_case
 from bin2sql.sql.dialects.dialect import Dialect
@@ -219,7 +219,7 @@ def _output_names(feature: Feature) -> Iterator[tuple[str, str]]:
     for kind in KINDS.values():
         if feature.has(kind):
             yield from ((output.name, kind.name) for output in feature.outputs(kind.name))
-        elif feature.points or kind is not POINTS:
+        elif kind.name in [stored.name for stored in stored_kinds([feature])]:
             # It is named even when it is stale, so that the error can say why.
             yield f"{feature.name}_{kind.name}", kind.name
 

@@ -22,7 +22,7 @@ from bin2sql.sources.base import Source, key_columns
 from bin2sql.sources.warehouse import EngineSource
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import stale_card
-from bin2sql.spec.outputs import ID, POINTS
+from bin2sql.spec.outputs import ID, POINTS, VALUE
 from bin2sql.spec.plan import scoring_of, value_names
 from bin2sql.spec.score_columns import TOTAL_KINDS, Scoring, usual_kinds
 from bin2sql.spec.values import ValueType
@@ -133,6 +133,8 @@ def _wanted(
     if names := [value] if isinstance(value, str) else list(value):
         of_features = [name for name in value_names(names) if name not in TOTAL_KINDS]
         totals = [name for name in names if name in TOTAL_KINDS]
+        if VALUE.name in of_features:
+            chosen.plan(VALUE.name)  # which refuses features that have none
         if not totals and POINTS.name not in of_features:
             return of_features, None
         # Totals are proved from each feature's bins.

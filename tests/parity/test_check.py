@@ -40,7 +40,10 @@ def saved(tmp_path):
 def test_every_dialect_passes_fresh_and_saved(dialect, saved):
     spec = awkward_spec(DIALECTS[dialect])
     spec = spec.select(name for name in spec.features if name not in ("label", "kind", "rate"))
-    for result in (check(spec, dialect), saved(generate(spec, dialect), spec)):
+    for result in (
+        check(spec, dialect),
+        saved(generate(spec, dialect, value=["id", "value"]), spec),
+    ):
         assert (result.mismatches, result.problems) == ([], [])
         assert set(result.features) == set(spec.features)
         assert result.simulated == ("simulated" in str(result)) == (dialect != "duckdb")
