@@ -48,6 +48,7 @@ from .fitting.methods.majority_class import CAIMBinner as CAIMBinner
 from .fitting.methods.majority_class import OneRBinner as OneRBinner
 from .fitting.methods.majority_class import ZetaBinner as ZetaBinner
 from .fitting.methods.optimal import OptimalBinner as OptimalBinner
+from .fitting.methods.smooth import SmoothBinner as SmoothBinner
 from .fitting.methods.tree import DecisionTreeBinner as DecisionTreeBinner
 from .fitting.methods.unsupervised import FrequencyGrouper as FrequencyGrouper
 from .fitting.methods.unsupervised import KMeansBinner as KMeansBinner

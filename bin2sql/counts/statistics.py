@@ -1,7 +1,8 @@
 """A feature's statistics, from its column's counts."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,14 +49,19 @@ def _runs(rule: Intervals, ascending: Column) -> tuple[Array, Array]:
     return places[firsts], ids[firsts]
 
 
-def with_statistics(feature: Feature, counts: Counts, shrunk: Array | None = None) -> Feature:
-    """The feature with fresh statistics.
+class Shrunk(NamedTuple):
+    """The events or sums that decide some bins' rates, in place of those that were counted."""
 
-    `shrunk` gives each cell's shrunk events (or shrunk `sums`), which then decide rate and WoE.
-    """
+    totals: Array
+    basis: Array  # the events whose sum a WoE is measured against
+
+
+def with_statistics(
+    feature: Feature, counts: Counts, shrink: Callable[[Tally], Shrunk | None] = lambda _: None
+) -> Feature:
+    """The feature with fresh statistics. `shrink` may change the totals of its bins."""
     raw = tally_bins(feature.rule, counts)
-    totals = None if shrunk is None else bin_totals(feature.rule, counts, raw, shrunk)
-    bins = counted_bins(feature, raw, counts.target, totals)
+    bins = counted_bins(feature, raw, counts.target, shrink(raw))
     categories: tuple[CategoryCounts, ...] = ()
     if feature.groups is not None:
         categories = _categories(counts.take(counts.listable(feature.min_listed)))
@@ -63,24 +69,24 @@ def with_statistics(feature: Feature, counts: Counts, shrunk: Array | None = Non
 
 
 def counted_bins(
-    feature: Feature, raw: Tally, target: Target, shrunk: Array | None = None
+    feature: Feature, raw: Tally, target: Target, shrunk: Shrunk | None = None
 ) -> tuple[BinStatistics, ...]:
     """Each bin's statistics from its totals, and from its `shrunk` events or sum if it has any."""
     # A continuous target's sums need every digit, as they are measured from its least value.
     if raw.sums is None:
         raw = raw.map(_rounded)
-        shrunk = None if shrunk is None else _rounded(shrunk)
+        shrunk = None if shrunk is None else Shrunk(*map(_rounded, shrunk))
     fields: dict[str, Array] = {"rows": raw.rows.sum(axis=0)}
     if target.weight:
         fields["weight"] = _rounded(raw.weights.sum(axis=0))
     if target.kind == "multiclass":
         fields["classes"] = raw.weights.T
     elif target.kind != "none":
-        fields |= rates_of(raw, totals_of(raw) if shrunk is None else shrunk)
+        fields |= rates_of(raw, shrunk)
     if target.kind == "binary":
         fields["events"] = totals_of(raw)
         if shrunk is not None:
-            fields["shrunk_events"] = shrunk
+            fields["shrunk_events"] = shrunk.totals
 
     columns = {name: _plain(array) for name, array in fields.items()}
     return tuple(
@@ -89,31 +95,22 @@ def counted_bins(
     )
 
 
-def bin_totals(rule: Rule, counts: Counts, raw: Tally, shrunk: Array | None) -> Array:
-    """The events or sums that decide each bin's rate: the `raw` ones, unless cells are `shrunk`."""
-    if shrunk is None:
-        return totals_of(raw)
-    places = bin_places(rule, bin_ids(rule, counts.column))
-    changes = np.bincount(places, shrunk - totals_of(counts.tally), len(raw))
-    return np.asarray(totals_of(raw) + changes)
-
-
 def totals_of(tally: Tally) -> Array:
     """Each cell's events, or its sum above the origin."""
     return tally.weights[1] if tally.sums is None else tally.sums
 
 
-def rates_of(raw: Tally, totals: Array) -> dict[str, Array]:
-    """The rate of bins with these events or sums, and for events their WoE and IV."""
+def rates_of(raw: Tally, shrunk: Shrunk | None = None) -> dict[str, Array]:
+    """The rate of some bins, and for a binary target their WoE and IV."""
+    totals, basis = shrunk or (totals_of(raw), totals_of(raw))
     weight = raw.weights.sum(axis=0)
     overall = np.full(len(raw), totals_of(raw).sum() / weight.sum())
     rate = np.divide(totals, weight, out=overall, where=weight > 0) + raw.origin
     if raw.sums is not None:
         return {"rate": rate}
     others = raw.weights[0] + (raw.weights[1] - totals)
-    woe, iv = woe_and_iv(
-        others, totals, (others.sum(), totals.sum()), weight.sum() / raw.rows.sum()
-    )
+    class_totals = (raw.weights[0] + (raw.weights[1] - basis)).sum(), basis.sum()
+    woe, iv = woe_and_iv(others, totals, class_totals, weight.sum() / raw.rows.sum())
     return {"rate": rate, "woe": woe, "iv": iv}
 
 

@@ -142,6 +142,11 @@ class Counts:
         tally = self.tally.take(cells)
         return replace(self, values=self.values[cells], tally=tally, greatest=greatest)
 
+    def runs(self, starts: Array) -> "Counts":
+        """The runs of cells that begin at `starts`. Each run stands as its first value."""
+        tally = self.tally.runs(starts)
+        return replace(self, values=self.values[starts], tally=tally, greatest=None)
+
 
 def narrowed(counts: Counts) -> Counts:
     """Counts of the `narrowest` type. Those in ranges hide their inner values, and stay as is."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from bin2sql.counts.statistics import tally_bins
 from bin2sql.counts.tally import Counts, Tally
-from bin2sql.fitting.fit import shrunk_totals, with_counts
+from bin2sql.fitting.fit import shrunk_bins, with_counts
 from bin2sql.fitting.metrics import predictions, score
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.measures import auc_and_ks
@@ -36,7 +36,7 @@ class Version:
 
     @cached_property
     def is_shrunk(self) -> bool:
-        return shrunk_totals(self.feature, self.counts) is not None
+        return shrunk_bins(self.feature, self.counts, self.tally) is not None
 
     @cached_property
     def measures(self) -> dict[str, float]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bin2sql.counts.statistics import tally_bins
+from bin2sql.counts.statistics import rates_of, tally_bins
 from bin2sql.counts.tally import Counts
 from bin2sql.fitting.cross_validation import predict
-from bin2sql.fitting.fit import learned_rates
+from bin2sql.fitting.fit import shrunk_bins
 from bin2sql.fitting.folds import Fold
 from bin2sql.fitting.methods.base import Method
 from bin2sql.fitting.metrics import inconsistency
@@ -58,7 +58,7 @@ def try_method(
     has_classes = counts.target.kind != "continuous"
     train_iv = held_out_iv = None
     if counts.target.kind == "binary":
-        train_iv = float(learned_rates(feature, counts, by_bin)["iv"].sum())
+        train_iv = float(rates_of(by_bin, shrunk_bins(feature, counts, by_bin))["iv"].sum())
         held_out_iv = float(np.mean([fold.capped_iv for fold in by_fold]))
     trial = Trial(
         feature=counts.name,

@@ -5,19 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from bin2sql.counts.statistics import tally_bins
-from bin2sql.counts.tally import Counts
+from bin2sql.counts.statistics import Shrunk, rates_of, tally_bins, totals_of
+from bin2sql.counts.tally import Counts, Tally
 from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.crosses import fit_cross
-from bin2sql.fitting.fit import fit_bins, learned_rates
-from bin2sql.fitting.folds import Fold
+from bin2sql.fitting.fit import Fitted, fit_bins, shrunk_bins
+from bin2sql.fitting.folds import Fold, dealt_folds, usable_folds
 from bin2sql.fitting.methods.base import Method
 from bin2sql.fitting.methods.crosses import CrossMethod
 from bin2sql.fitting.methods.tree import DecisionTreeBinner, FullGrownTree
 from bin2sql.fitting.metrics import Prediction, predictions, strength_and_z
+from bin2sql.fitting.search.curve import Curve
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Strength, Target
-from bin2sql.spec.transform import Array, bin_ids
+from bin2sql.spec.transform import Array, bin_ids, bin_places
 
 Refit = Callable[[Counts], Feature]  # the bins for a fold's training rows
 
@@ -31,11 +32,16 @@ def predict(feature: Feature, training: Counts, tested: Counts) -> Prediction:
     """The tested rows in a feature's bins, with what the training rows predict for each bin."""
     learned = tally_bins(feature.rule, training)
     rows = learned if tested is training else tally_bins(feature.rule, tested)
+    return _prediction(rows, learned, shrunk_bins(feature, training, learned))
+
+
+def _prediction(rows: Tally, learned: Tally, shrunk: Shrunk | None) -> Prediction:
+    """Some rows in bins, with what the `learned` rows of the same bins predict."""
     overall = predictions(learned.runs(np.array([0])))
-    if training.target.kind == "multiclass":
+    if len(learned.rows) > 2:
         return Prediction(rows, predictions(learned), overall)
-    rates = learned_rates(feature, training, learned)
-    if training.target.kind == "continuous":
+    rates = rates_of(learned, shrunk)
+    if learned.sums is not None:
         return Prediction(rows, np.array([rates["rate"] - rows.origin]), overall)
     return Prediction(rows, np.array([1 - rates["rate"], rates["rate"]]), overall, rates["woe"])
 
@@ -48,14 +54,84 @@ def strength_of(
     weight_spread: Array | None,
 ) -> Strength:
     """A feature's IV, R² or AUC on all the rows, which are `counts`, and over the folds."""
-    kind = counts.target.kind
-    in_sample, _ = strength_and_z([predict(feature, counts, counts)], kind)
     by_fold = [predict(refit(training), training, tested) for training, tested in folds]
-    held_out, z = strength_and_z(by_fold, kind)
+    return _strength(predict(feature, counts, counts), by_fold, counts, weight_spread)
+
+
+def strength_by_curve(
+    feature: Feature, fitted: Fitted, wanted: int, weight_spread: Array | None
+) -> Strength | None:
+    """The same where the bins that were `fitted` follow a curve. None if rows are too few.
+
+    A fold keeps the curve's prior and the levels that part its bins, which spares a search. It
+    draws the curve again through its own rows, and puts each cell in the bin of that level.
+    """
+    bins, counts, smoothed = fitted
+    assert smoothed is not None
+    as_fitted = predict(bins, counts, counts)
+    by_bin, cells, curve = as_fitted.rows, smoothed.cells.tally, smoothed.curve
+    places = bin_places(bins.rule, bin_ids(bins.rule, smoothed.cells.column))
+    rest = by_bin.minus(cells.pooled(places, len(by_bin)))  # missing and special rows, which stay
+    staying = np.flatnonzero(rest.rows.any(axis=0))
+    tally = cells.followed_by(rest.take(staying))
+    if (folds := usable_folds(tally, wanted)) < 2:
+        return None
+    dealt = dealt_folds(tally, folds, weight_spread, few_rows=0)
+    weights = np.array([training.weights.sum(axis=0) for training, _ in dealt])
+    totals = np.array([totals_of(training) for training, _ in dealt])
+
+    size = len(cells)
+    drawn = curve.redrawn(cells, totals[:, :size], weights[:, :size])
+    moved = _bins_at_levels(curve, drawn, places, bins.size)
+    # A fold shrinks a rate by as much as the whole fit did.
+    trust = np.append(
+        curve.response if smoothed.is_shrunk else np.ones(size), _trust(as_fitted)[staying]
+    )
+    if_alike = weights * (totals.sum(axis=1) / weights.sum(axis=1))[:, None]
+    shrunk_totals = if_alike + trust * (totals - if_alike)
+    by_fold = []
+    for (training, held), fold_places, fold_totals in zip(dealt, moved, shrunk_totals, strict=True):
+        all_places = np.append(fold_places, staying)
+        learned, rows = (part.pooled(all_places, len(by_bin)) for part in (training, held))
+        shrunk = np.bincount(all_places, fold_totals, len(by_bin))
+        by_fold.append(_prediction(rows, learned, Shrunk(shrunk, shrunk)))
+    in_sample = as_fitted if feature.rule == bins.rule else predict(feature, counts, counts)
+    return _strength(in_sample, by_fold, counts, weight_spread)
+
+
+def _bins_at_levels(curve: Curve, drawn: Array, places: Array, regular: int) -> Array:
+    """Each cell's bin under each of the `drawn` rates. Cells of reserved bins stay in them."""
+    bins = np.unique(places[places < regular])
+    if len(bins) < 2:
+        return np.broadcast_to(places, drawn.shape)
+    weighted_rates = np.bincount(places, curve.rates * curve.information)
+    levels = weighted_rates[bins] / np.bincount(places, curve.information)[bins]
+    bins, levels = bins[levels.argsort()], np.sort(levels)
+    borders = np.array([-np.inf, *(levels[1:] + levels[:-1]) / 2, np.inf])
+    rank = np.zeros(places.max() + 1, dtype=np.intp)
+    rank[bins] = np.arange(len(bins))
+    # A cell that a limit holds in another bin than its level's starts from that bin's border.
+    start = curve.rates.clip(borders[rank[places]], borders[rank[places] + 1])
+    ranks = borders[1:-1].searchsorted(start + drawn - curve.rates)
+    return np.where(places < regular, bins[ranks], places)
+
+
+def _trust(in_sample: Prediction) -> Array:
+    """For each bin, the part of its own rate's distance from the overall that its rate keeps."""
+    counted = (predictions(in_sample.rows) - in_sample.overall)[-1]
+    kept = np.divide(in_sample.lifts[-1], counted, out=np.ones(len(counted)), where=counted != 0)
+    return np.asarray(kept.clip(0, 1).round(9))
+
+
+def _strength(
+    fitted: Prediction, by_fold: Sequence[Prediction], counts: Counts, weight_spread: Array | None
+) -> Strength:
+    in_sample, _ = strength_and_z([fitted], counts.target.kind)
+    held_out, z = strength_and_z(by_fold, counts.target.kind)
     if weight_spread is not None:  # uneven weights tell less, and the rarest class decides
         rarity = 1 / np.maximum(counts.tally.rows.sum(axis=1) + counts.missing.rows[:, 0], 1)
         z /= float(1 + np.average(weight_spread, weights=rarity)) ** 0.5
-    return Strength(_rounded(in_sample), _rounded(held_out), _rounded(z, 2), len(folds))
+    return Strength(_rounded(in_sample), _rounded(held_out), _rounded(z, 2), len(by_fold))
 
 
 def discounted(strength: Strength, optimism: float, target: Target) -> Strength:
@@ -126,7 +202,7 @@ def in_few_ranges(counts: Counts, feature: Feature) -> Counts:
     if feature.special:
         ids = bin_ids(replace(feature.rule, merge={}), counts.column)
         alone = np.append(alone, np.flatnonzero(ids < 0))
-    return _joined(counts, np.union1d(alone, alone + 1)[:-1])
+    return counts.runs(np.union1d(alone, alone + 1)[:-1])
 
 
 def in_own_bins(counts: Counts, feature: Feature) -> Counts:
@@ -134,9 +210,4 @@ def in_own_bins(counts: Counts, feature: Feature) -> Counts:
     if feature.cuts is None or not len(counts):
         return counts
     ids = bin_ids(feature.rule, counts.column)
-    return _joined(counts, np.append(0, np.flatnonzero(ids[1:] != ids[:-1]) + 1))
-
-
-def _joined(counts: Counts, starts: Array) -> Counts:
-    tally = counts.tally.runs(starts)
-    return replace(counts, values=counts.values[starts], tally=tally, greatest=None)
+    return counts.runs(np.append(0, np.flatnonzero(ids[1:] != ids[:-1]) + 1))

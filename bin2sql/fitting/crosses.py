@@ -13,7 +13,7 @@ from bin2sql.fitting.methods.crosses import CrossMethod, OptimalCross
 from bin2sql.fitting.methods.jenks import ShrunkJenksGrouper
 from bin2sql.fitting.methods.optimal import OptimalBinner
 from bin2sql.fitting.methods.policy import idle_for_target
-from bin2sql.fitting.methods.registry import default_method
+from bin2sql.fitting.methods.registry import method_for_any_target
 from bin2sql.fitting.methods.unsupervised import FrequencyGrouper, equal_shares
 from bin2sql.fitting.search.cells import in_rows, running, with_first
 from bin2sql.spec.constraints import spelled_limit
@@ -60,7 +60,7 @@ def axis_default(
         if len(counts) <= _CANDIDATES:
             return FrequencyGrouper, {"max_groups": _CANDIDATES}
         return ShrunkJenksGrouper, {"max_groups": _CANDIDATES, "strategy": "max_gvf"}
-    method = default_method(counts, as_categories)
+    method = method_for_any_target(counts, as_categories)
     if not tuned and len(counts) <= _GRID_BINS:  # each value keeps a bin of its own
         method = _CandidateCuts if ordered else FrequencyGrouper
     return method, {key: _GRID_BINS for key in _SIZE_KEYS if key in method.declared()}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bin2sql.counts.tally import Counts
+from bin2sql.fitting.search.edges import Edges
 from bin2sql.spec.rules import Closed
 from bin2sql.spec.transform import Array, as_values
 from bin2sql.spec.values import NUMERIC, Value
@@ -15,6 +16,9 @@ from bin2sql.spec.values import NUMERIC, Value
 DAY = 86_400_000_000
 # In microseconds: a day, an hour, a minute, a second, and tenths of that.
 _TIME_STEPS = (DAY, DAY // 24, DAY // 1440, *(10**power for power in range(6, -1, -1)))
+_FIRST_TIME, _LAST_TIME = np.datetime64(datetime.min), np.datetime64(datetime.max)
+# Round units, in hundredths of the first power of ten that is wider than a span.
+_UNITS = np.array([100, 50, 10, 5, 1])[:, None]
 _EXACT = Context(prec=60)
 _ROUNDINGS = [
     (Context(prec=digits, rounding=ROUND_FLOOR), Context(prec=digits, rounding=ROUND_CEILING))
@@ -45,8 +49,69 @@ def cuts_before(
     moments = [_time_cut(low, high, closed, steps) for low, high in gaps]
     cuts = np.array(moments, dtype="datetime64[us]")
     # No cut can be written between the year 9999 and infinity.
-    writable = (cuts >= np.datetime64(datetime.min)) & (cuts <= np.datetime64(datetime.max))
+    writable = (cuts >= _FIRST_TIME) & (cuts <= _LAST_TIME)
     return as_values(counts.type, cuts[writable])
+
+
+def roundest_cuts(counts: Counts, edges: Edges, closed: Closed) -> tuple[Array, dict[int, Value]]:
+    """The cell before which each edge is cut if it moves to be round, and the cuts by those cells.
+
+    An edge that has no round number or date within its reach stays where it is, and gets no cut.
+    """
+    lows, highs = counts.highs[edges.first - 1], counts.values[edges.last]
+    before, after = counts.highs[edges.best - 1], counts.values[edges.best]
+    if counts.type in NUMERIC:
+        aims = before / 2 + after / 2
+        candidates = _round_numbers(lows, highs, aims, counts.type == "integer")
+    else:
+        aims = before + (after - before) // 2
+        periods = [aims.astype(f"datetime64[{unit}]") for unit in "YMDh"]
+        candidates = np.array([start + step for start in periods for step in (0, 1)], aims.dtype)
+
+    if closed == "left":
+        usable = (lows < candidates) & (candidates <= highs)
+    else:
+        usable = (lows <= candidates) & (candidates < highs)
+    starts = counts.values.searchsorted(candidates, closed).clip(1, len(counts) - 1)
+    usable &= _can_be_written(counts, candidates, starts, closed)
+    roundest = usable.argmax(axis=0), np.arange(len(aims))
+    is_round = usable[roundest]
+    starts = np.where(is_round, starts[roundest], edges.best)
+    cuts = as_values(counts.type, candidates[roundest][is_round].astype(counts.values.dtype))
+    # Of two edges that end in one gap, the earlier has its way.
+    return starts, dict(reversed([*zip(starts[is_round].tolist(), cuts, strict=True)]))
+
+
+def _round_numbers(lows: Array, highs: Array, aims: Array, whole: bool) -> Array:
+    """For each span, the multiples of ever smaller round units on both sides of its aim."""
+    with np.errstate(all="ignore"):  # a span too wide or too narrow for a float gives no cut
+        powers = np.floor(np.log10(highs.astype(float) - lows)) + 1
+        # Dividing two whole floats gives just the float that a decimal is read as: 3 / 10 is 0.3.
+        numerators = _UNITS * 10.0 ** np.maximum(powers - 2, 0)
+        denominators = 10.0 ** np.maximum(2 - powers, 0)
+        if whole:
+            numerators, denominators = np.maximum(numerators // denominators, 1), np.ones(1)
+        units_to_aim = aims / numerators * denominators
+        nearest = np.round(units_to_aim)
+        other = nearest + np.where(nearest > units_to_aim, -1, 1)
+        candidates = np.array([nearest, other]) * numerators / denominators + 0.0
+    return np.asarray(candidates.transpose(1, 0, 2).reshape(-1, len(aims)))
+
+
+def _can_be_written(counts: Counts, cuts: Array, starts: Array, closed: Closed) -> Array:
+    """Whether each cut is exact in a spec, and parts its neighbours as 32-bit floats too."""
+    if counts.type == "integer":
+        return np.asarray(np.abs(cuts) < 2**52)
+    if counts.type not in NUMERIC:
+        is_whole = (cuts == cuts.astype("datetime64[D]")) | (counts.type != "date")
+        return np.asarray(is_whole & (cuts > _FIRST_TIME) & (cuts <= _LAST_TIME))
+    with np.errstate(over="ignore"):
+        below = counts.values[starts - 1].astype(np.float32)
+        above = counts.values[starts].astype(np.float32)
+    parts_them = (below < cuts) & (cuts <= above)
+    if closed == "right":
+        parts_them = (below <= cuts) & (cuts < above)
+    return np.asarray(parts_them | (below == above))
 
 
 def number_cut(low: float, high: float, closed: Closed = "left") -> float:

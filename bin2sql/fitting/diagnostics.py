@@ -10,19 +10,18 @@ from bin2sql.counts.tally import Counts
 from bin2sql.fitting.dates import holds_dates
 from bin2sql.fitting.methods.base import RATE_TARGETS
 from bin2sql.fitting.search.cells import deviations
+from bin2sql.fitting.special_codes import advice_on, likely_codes
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.transform import bin_ids
 from bin2sql.spec.values import NUMERIC
 
 LATER_DATES = "later dates will all"  # which starts the remark on dates, so that a card can find it
 
-_NINES = re.compile(r"-9[789]?|-?9{2,}[789]?(\.9+)?")
 _CODE_NAME = re.compile(
     r"(?i:(^|[\W_])(zip|zipcode|postcode|postal|code|cd|id|mcc|sic|naics|fips)\d?)$"
     r"|[a-z](Id|ID|Code)$"
 )
 _FEWEST_VALUES = 8
-_FEWEST_SENTINELS = 5
 _MOST_CODES = 2000
 # Values are jagged if they explain this many times what their intervals do, and surely so.
 _JAGGED_GAIN, _JAGGED_Z = 3, 20
@@ -40,31 +39,14 @@ def suspicions(feature: Feature, counts: Counts) -> tuple[str, ...]:
     if counts.type not in NUMERIC or len(counts) < _FEWEST_VALUES:
         return ()
     remarks = []
-    sentinels = [f"{counts.values[end]:.15g}" for end in (0, -1) if _is_sentinel(counts, end)]
-    for code in sentinels:
-        remarks.append(f"{code} looks like a code, not an amount; if so, set special=[[{code}]]")
+    if codes := likely_codes(counts):
+        remarks.append(advice_on(codes))
     name = feature.input if isinstance(feature.input, str) else ""
     if counts.type == "integer" and _CODE_NAME.search(name):
         remarks.append("it is named like a code; if it is one, set as=categories")
     elif counts.type == "integer" and _is_jagged(feature, counts):
         remarks.append("its rate jumps about as a code's would; if it is one, set as=categories")
     return tuple(remarks)
-
-
-def _is_sentinel(counts: Counts, end: int) -> bool:
-    """Whether the least or the greatest value is a customary code, and stands apart."""
-    value = float(counts.values[end])
-    if value != counts.highs[end] or not (value == -1 or _NINES.fullmatch(f"{value:.15g}")):
-        return False
-    rows = counts.tally.rows.sum(axis=0)
-    if rows[end] < max(_FEWEST_SENTINELS, rows.sum() / 1000):
-        return False
-    others = counts.take(slice(1, None) if end == 0 else slice(-1))
-    low, high = float(others.values[0]), float(others.highs[-1])
-    if end == 0 and value < 0 <= low:
-        return bool(value < -1 or rows[0] > rows[1] or len(counts) > 100)
-    gap = low - value if end == 0 else value - high
-    return value != -1 and gap > (high - low) / 2
 
 
 def _is_jagged(feature: Feature, counts: Counts) -> bool:

@@ -2,28 +2,38 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bin2sql.counts.statistics import bin_totals, rates_of, totals_of, with_statistics
+from bin2sql.counts.statistics import Shrunk, totals_of, with_statistics
 from bin2sql.counts.tally import Counts, Tally
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.fitting.joint import Joint
-from bin2sql.fitting.methods.base import RATE_TARGETS, Found, Method, Sample, about_feature
+from bin2sql.fitting.methods.base import (
+    RATE_TARGETS,
+    Found,
+    Method,
+    Sample,
+    Smoothed,
+    about_feature,
+)
 from bin2sql.fitting.methods.chi_square import Chi2Binner, with_alphas
 from bin2sql.fitting.methods.policy import hosts_by_rate
 from bin2sql.fitting.methods.registry import METHODS
+from bin2sql.fitting.methods.smooth import SmoothBinner, curve_record
 from bin2sql.fitting.reserved_bins import merges_by_rate, search_with_guests, with_hosts
 from bin2sql.fitting.run_method import recorded_parameters, search
 from bin2sql.fitting.samples import sample_of
 from bin2sql.fitting.shortfalls import conflict_of, only_fixed, why_one_bin
+from bin2sql.fitting.shrinkage import thin_bins_shrunk
 from bin2sql.messages import notes
 from bin2sql.spec.constraints import broken_limits, trend_fault
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import FitRecord, Target
-from bin2sql.spec.rules import RARE
-from bin2sql.spec.transform import Array, bin_ids
+from bin2sql.spec.rules import RARE, Rule
+from bin2sql.spec.transform import Array, bin_ids, bin_places
 from bin2sql.spec.validation import MAX_CATEGORIES
 
 
@@ -39,6 +49,12 @@ def require_target(method: type[Method], target: Target) -> None:
         )
 
 
+class Fitted(NamedTuple):
+    feature: Feature
+    counts: Counts  # those that it was fitted to
+    smoothed: Smoothed | None  # the curve that its bins follow, if they follow one
+
+
 def fit_bins(
     method: Method,
     counts: Counts,
@@ -46,7 +62,18 @@ def fit_bins(
     explain: bool = True,
     only_for: Array | None = None,
 ) -> Feature:
-    """The feature that a method fits, with the record of the fit but no statistics.
+    """The feature that a method fits, with the record of the fit but no statistics."""
+    return fit_with_curve(method, counts, quiet, explain, only_for).feature
+
+
+def fit_with_curve(
+    method: Method,
+    counts: Counts,
+    quiet: bool = False,
+    explain: bool = True,
+    only_for: Array | None = None,
+) -> Fitted:
+    """The feature that a method fits, and any curve behind its bins.
 
     Limits that cannot all be met are an error. A `quiet` fit, such as a fold's, only notes them.
     To `explain` a single bin takes further searches. Bins that are `only_for` scoring some
@@ -69,7 +96,8 @@ def fit_bins(
         merges_follow_rates = bool(hosts_by_rate(method.merge) or method.limit("small_bins"))
         if quiet and not explain and not merges_follow_rates:
             # Nobody keeps such bins, so their record needs no digest.
-            return _feature(method, sample, found, _record(method, parameters, sample, found))
+            record = _record(method, parameters, sample, found)
+            return Fitted(_feature(method, sample, found, record), counts, found.smoothed)
         feature = _feature(method, sample, found)
         if merges_follow_rates:
             counted = with_counts(feature.with_fit(FitRecord(method.name, parameters)), counts)
@@ -84,7 +112,7 @@ def fit_bins(
     feature = feature.with_fit(_record(method, parameters, sample, found))
     if not quiet:
         _warn(feature, found, counts)
-    return feature
+    return Fitted(feature, counts, found.smoothed)
 
 
 def _bends_trend(feature: Feature, merge: Mapping[str, int], counts: Counts) -> bool:
@@ -126,7 +154,9 @@ def _record(
     if sample.unlisted:
         withheld = f"of under {method.min_listed} rows, or that identify someone,"
         remarks += (f"{sample.unlisted:,} categories {withheld} are unseen",)
-    return FitRecord(method.name, parameters, found.metric, found.scores, remarks)
+    curve = curve_record(sample, found) if isinstance(method, SmoothBinner) else None
+    parameters = {**parameters, **found.recorded}
+    return FitRecord(method.name, parameters, found.metric, found.scores, remarks, curve=curve)
 
 
 def _warn(feature: Feature, found: Found, counts: Counts) -> None:
@@ -137,34 +167,38 @@ def _warn(feature: Feature, found: Found, counts: Counts) -> None:
             notes.warning(f"{feature.name} breaks {line}.")
 
 
-def shrunk_totals(feature: Feature, counts: Counts) -> Array | None:
-    """Each cell's events or sum as the feature's method shrinks them, if it does."""
+def shrunk_bins(feature: Feature, counts: Counts, by_bin: Tally) -> Shrunk | None:
+    """The bins' totals as the feature's method shrinks them, if it does. `by_bin` has the raw."""
     method = METHODS.get(feature.fit.method) if feature.fit else None
-    if method is None or feature.groups is None or counts.target.kind not in RATE_TARGETS:
+    if feature.fit is None or method is None or counts.target.kind not in RATE_TARGETS:
         return None
-    parameters = feature.fit.parameters if feature.fit else {}
-    if not method.may_shrink(parameters):
-        return None
+    totals = None
+    if feature.groups is not None and method.may_shrink(feature.fit.parameters):
+        totals = _with_shrunk_categories(method, feature.rule, counts, by_bin)
+    basis = totals_of(by_bin) if totals is None else totals
+    steadied = thin_bins_shrunk(by_bin, basis, feature.size) if method is SmoothBinner else None
+    totals = totals if steadied is None else steadied
+    return None if totals is None else Shrunk(totals, basis)
+
+
+def _with_shrunk_categories(
+    method: type[Method], rule: Rule, counts: Counts, by_bin: Tally
+) -> Array | None:
+    """Each bin's events or sum once its categories are shrunk, or None if they need not be."""
     # Special codes stand apart, and unseen categories were pooled with no regard to their rates.
-    unmerged = replace(feature.rule, merge={}) if feature.merge else feature.rule
-    regular = bin_ids(unmerged, counts.column) >= RARE
-    shrunk = method.shrunk_totals(counts.tally.take(regular)) if regular.any() else None
+    regular = bin_ids(replace(rule, merge={}) if rule.merge else rule, counts.column) >= RARE
+    categories = counts.tally.take(regular)
+    shrunk = method.shrunk_totals(categories) if regular.any() else None
     if shrunk is None:
         return None
-    totals = totals_of(counts.tally).astype(np.float64)
-    totals[regular] = shrunk
-    return totals
-
-
-def learned_rates(feature: Feature, counts: Counts, by_bin: Tally) -> dict[str, Array]:
-    """Each bin's rate, WoE and IV, shrunk if the method shrinks. `by_bin` totals the counts."""
-    totals = bin_totals(feature.rule, counts, by_bin, shrunk_totals(feature, counts))
-    return rates_of(by_bin, totals)
+    places = bin_places(rule, bin_ids(rule, counts.column))[regular]
+    changes = np.bincount(places, shrunk - totals_of(categories), len(by_bin))
+    return np.asarray(totals_of(by_bin) + changes)
 
 
 def with_counts(feature: Feature, counts: Counts) -> Feature:
     """The feature with fresh statistics, shrunk if its method shrinks."""
-    return with_statistics(feature, counts, shrunk_totals(feature, counts))
+    return with_statistics(feature, counts, partial(shrunk_bins, feature, counts))
 
 
 def cuts_a_range(feature: Feature, counts: Counts) -> bool:

@@ -11,7 +11,7 @@ from bin2sql.fitting.search.cells import TOLERANCE, deviations, rates
 from bin2sql.sources.base import EXACT_VALUES
 from bin2sql.spec.transform import Array
 
-# Up to this many rows of a class are always dealt one by one.
+# Up to this many rows of a class are dealt one by one, unless the caller says otherwise.
 _FEW_ROWS = 20_000
 _SHUFFLED_ROWS = 1 << 21
 _BLOCKS = 1 << 16
@@ -34,12 +34,24 @@ def folds_of(counts: Counts, wanted: int, weight_spread: Array | None = None) ->
         cells = dealt.take(slice(len(counts)))
         return replace(counts, tally=cells, missing=missing).take(cells.rows.sum(axis=0) > 0)
 
+    dealt = dealt_folds(tally, folds, weight_spread, counts.greatest is not None)
+    return [(part(training), part(held)) for training, held in dealt]
+
+
+def dealt_folds(
+    tally: Tally,
+    folds: int,
+    weight_spread: Array | None,
+    in_ranges: bool = False,
+    few_rows: int = _FEW_ROWS,
+) -> list[tuple[Tally, Tally]]:
+    """As `deal` gives them, under a seed of the tally's own and with uneven weights kept so."""
     # Under one seed, columns with like counts would all share one deal's luck.
     seed = zlib.crc32(tally.rows.astype("<i8").tobytes())
-    dealt = list(deal(tally, folds, seed, counts.greatest is not None, weight_spread))
+    dealt = list(deal(tally, folds, seed, in_ranges, weight_spread, few_rows))
     if weight_spread is not None and tally.sums is None:
-        dealt = _with_uneven_weights(tally, [held for _, held in dealt], weight_spread, seed)
-    return [(part(training), part(held)) for training, held in dealt]
+        return _with_uneven_weights(tally, [held for _, held in dealt], weight_spread, seed)
+    return dealt
 
 
 def _with_weight_squares(part: Tally, whole: Tally) -> Tally:
@@ -79,7 +91,12 @@ def usable_folds(tally: Tally, wanted: int) -> int:
 
 
 def deal(
-    tally: Tally, folds: int, seed: int, in_ranges: bool = False, weight_spread: Array | None = None
+    tally: Tally,
+    folds: int,
+    seed: int,
+    in_ranges: bool = False,
+    weight_spread: Array | None = None,
+    few_rows: int = _FEW_ROWS,
 ) -> Iterator[tuple[Tally, Tally]]:
     """Each fold's training and held-out totals, cell for cell, stratified by class.
 
@@ -88,7 +105,7 @@ def deal(
     """
     random = np.random.default_rng(seed)
     by_rank = in_ranges or len(tally) > EXACT_VALUES
-    lines = [_deal_rows(line, folds, random, by_rank) for line in tally.rows]
+    lines = [_deal_rows(line, folds, random, by_rank, few_rows) for line in tally.rows]
     dealt: Iterable[Array] = map(np.array, zip(*lines, strict=True))
     noise: Iterable[Array | None] = [None] * folds
     if tally.sums is not None:
@@ -102,12 +119,12 @@ def deal(
 
 
 def _deal_rows(
-    rows: Array, folds: int, random: np.random.Generator, by_rank: bool
+    rows: Array, folds: int, random: np.random.Generator, by_rank: bool, few_rows: int
 ) -> Iterable[Array]:
     """One class's rows in each cell, fold by fold."""
     total, size = int(rows.sum()), len(rows)
     chances = np.full(folds, 1 / folds)  # with so many rows, chance keeps the folds even
-    if not by_rank and total > max(_FEW_ROWS, 10 * size):
+    if not by_rank and total > max(few_rows, 10 * size):
         return random.multinomial(rows, chances).T
     if total > _SHUFFLED_ROWS:
         length = total // _BLOCKS + 1

@@ -55,7 +55,7 @@ class Prediction:
         """
         assert self.woe is not None
         non_events, events = _class_shares(self.rows.weights)
-        counted_afresh = rates_of(self.rows, self.rows.weights[1])["iv"].sum()
+        counted_afresh = rates_of(self.rows)["iv"].sum()
         return float(min(counted_afresh, (non_events - events) @ self.woe))
 
 

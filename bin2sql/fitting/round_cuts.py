@@ -9,6 +9,7 @@ import numpy as np
 
 from bin2sql.counts.tally import Counts
 from bin2sql.fitting.cuts import cuts_before
+from bin2sql.fitting.methods.base import Found
 from bin2sql.fitting.search.cells import with_first
 from bin2sql.spec.rules import Closed, Intervals
 from bin2sql.spec.transform import Array, bin_ids
@@ -43,16 +44,20 @@ class AllowedCuts:
         starts = self._fixed_cells
         return list((self._firsts.searchsorted(starts) if self._are_round else starts).tolist())
 
-    def cuts(self, starts: Sequence[int] | Array, only_for: Array | None = None) -> list[Value]:
-        """The cuts before these blocks, and every fixed one. `only_for` is as in `cuts_before`."""
-        cells = with_first(starts)[1:]
+    def cuts(self, found: Found, only_for: Array | None = None) -> list[Value]:
+        """The cuts of a method's bins, and every fixed one. `only_for` is as in `cuts_before`."""
+        cells = with_first(found.starts)[1:]
         if self._are_round and len(cells):
             cells = self._firsts[cells]
         cells = np.setdiff1d(cells, self._fixed_cells) if self.fixed else cells
-        free = cuts_before(self.counts, cells, self.closed, None if self._are_round else only_for)
         if self._are_round:
-            free = [self._rounded(cut, cell) for cut, cell in zip(free, cells, strict=True)]
-        return sorted([*free, *self.fixed])
+            usual = cuts_before(self.counts, cells, self.closed)
+            return sorted([*map(self._rounded, usual, cells), *self.fixed])
+        chosen = [found.cuts[cell] for cell in cells.tolist() if cell in found.cuts]
+        others = np.array([cell for cell in cells.tolist() if cell not in found.cuts], np.intp)
+        return sorted(
+            [*chosen, *cuts_before(self.counts, others, self.closed, only_for), *self.fixed]
+        )
 
     @property
     def _are_round(self) -> bool:

@@ -38,7 +38,7 @@ def search(method: Method, sample: Sample) -> Found:
         allowed = AllowedCuts(counts, method.closed, step, digits, fixed_cuts(method, counts.type))
         blocks = replace(sample, counts=allowed.blocks, fixed=allowed.fixed_starts)
         found = _find(method, sample, blocks)
-        stated = found.stated or {"cuts": allowed.cuts(found.starts, sample.only_for)}
+        stated = found.stated or {"cuts": allowed.cuts(found, sample.only_for)}
         return replace(found, stated=stated)
     if method.limit("order") is not None:
         order = Order.of(method.limit("order"), counts, sample.blank)

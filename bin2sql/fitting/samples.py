@@ -66,6 +66,7 @@ def sample_of(method: Method, counts: Counts) -> Sample:
     whole = counts.tally.map(lambda part: part.sum(axis=-1, keepdims=True))
     whole = whole.followed_by(counts.missing).runs(with_first(()))
     kept = _regular(blank.rule, counts) if blank.special else None
+    aside = counts.missing if kept is None else counts.tally.take(~kept).followed_by(counts.missing)
     unlisted = 0
     all_named = method.limit("order") is not None and not is_sorted(method.limit("order"))
     may_be_unlisted = grouped and method.learns and not all_named
@@ -78,7 +79,7 @@ def sample_of(method: Method, counts: Counts) -> Sample:
     if counts.type == "number":
         first = int(counts.values.searchsorted(-np.inf, "right"))
         counts = counts.take(slice(first, int(counts.highs.searchsorted(np.inf))))
-    return Sample(counts, whole, blank, unlisted)
+    return Sample(counts, whole, blank, aside, unlisted)
 
 
 def fixed_cuts(method: Method, kind: ValueType) -> list[Value]:

@@ -1,10 +1,13 @@
 """Which columns are worth fitting, when the user names none."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from bin2sql.counts.tally import Counts
 from bin2sql.errors import Bin2SqlError, listing
@@ -13,7 +16,7 @@ from bin2sql.messages import notes
 from bin2sql.sources.base import Source
 from bin2sql.sources.ranges import RoughCounts
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.records import Strength, Target
+from bin2sql.spec.records import NO_EVIDENCE, Strength, Target
 from bin2sql.spec.transform import as_values
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index))$|[a-z]I[dD]$")
@@ -25,6 +28,10 @@ _FEWEST_IDS = 20
 _ACCOUNT_DIGITS = 6
 # Folds share their training rows, so chance passes this in 2 or 3 columns of 100, and not in 1.
 SIGNAL_Z = 2.33
+# A column's evidence is a log Bayes factor. What it needs lies between these two, and is what gives
+# it these odds of being real.
+_LEAST_EVIDENCE, _SURE_EVIDENCE, _REAL_ODDS = -1.0, 1.5, 1.5
+_ROUNDS = 50
 _FEWEST_TO_JUDGE = 30  # rows outside the largest class
 _HAND_TYPED = 2000  # more categories than this are codes
 _AN_ID = "it looks like an id, with a value for each row"
@@ -98,19 +105,20 @@ class Screen:
     def with_signal(
         self, fitted: Mapping[str, Feature], strengths: Mapping[str, Strength]
     ) -> dict[str, Feature]:
-        """These features, less the unnamed ones that do no better than chance when held out."""
-        judged = [name for name in strengths if name in self._judged]
-        weak = [name for name in judged if not has_signal(strengths[name])]
+        """These features, less the unnamed ones that do no better than chance."""
+        judged = [fitted[name] for name in strengths if name in self._judged]
+        weak = without_evidence(judged)
+        for feature in judged:
+            z = strengths[feature.name].z
+            if feature.curve is None and z < SIGNAL_Z:
+                figures = f"z is {z:z.2f}, under {SIGNAL_Z}"
+                weak[feature.name] = f"it shows no cross-validated signal ({figures})"
         if weak and len(weak) == len(fitted):
-            notes.warning(
-                "No column shows a cross-validated signal, so all are kept. Check the target."
-            )
+            notes.warning("No column shows a signal, so all are kept. Check the target.")
             return dict(fitted)
-        if weak:
-            notes.info(f"Left out, with no cross-validated signal: {listing(weak)}.")
-        for name in weak:
-            figures = f"z is {strengths[name].z:z.2f}, under {SIGNAL_Z}"
-            self.left_out[name] = f"it shows no cross-validated signal ({figures})"
+        if names := [name for name in fitted if name in weak]:
+            notes.info(f"Left out, with no signal: {listing(names)}.")
+            self.left_out |= {name: weak[name] for name in names}
         return {name: feature for name, feature in fitted.items() if name not in self.left_out}
 
     def _leave_out(self, name: str, reason: str, warn: bool = False) -> None:
@@ -119,8 +127,29 @@ class Screen:
         tell(f"Left out {name}: {reason}.")
 
 
-def has_signal(strength: Strength) -> bool:
-    return strength.z >= SIGNAL_Z
+def without_evidence(features: Iterable[Feature]) -> dict[str, str]:
+    """The features whose recorded evidence is too weak to tell them from noise, with the reasons.
+
+    Weak evidence counts for more where most columns are real than where most are noise. So the
+    share of real ones is estimated from them all, and each must then be likelier real than not.
+    """
+    evidence = {feature.name: feature.curve.evidence for feature in features if feature.curve}
+    factors = np.exp(np.array(list(evidence.values())).clip(-30, 30))
+    real_share = 0.5
+    for _ in range(_ROUNDS):  # expectation-maximisation, as if one more were real and one noise
+        chances = real_share * factors / (real_share * factors + 1 - real_share)
+        real_share = (chances.sum() + 1) / (len(factors) + 2)
+    needed = math.log(_REAL_ODDS * (1 - real_share) / real_share)
+    needed = round(min(max(needed, _LEAST_EVIDENCE), _SURE_EVIDENCE), 1)
+    reasons = {}
+    for name, value in evidence.items():
+        if value == NO_EVIDENCE:
+            reasons[name] = "it shows no signal, and makes only one bin"
+        elif value < needed:
+            reasons[name] = (
+                f"it shows no signal (its evidence is {value:z.1f}, under {needed:z.1f})"
+            )
+    return reasons
 
 
 def _rows_to_judge_by(counts: Counts) -> int:

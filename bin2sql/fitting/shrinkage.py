@@ -8,12 +8,17 @@ import numpy as np
 
 from bin2sql.counts.tally import Tally
 from bin2sql.fitting.search.cells import deviations, rates
+from bin2sql.fitting.search.curve import Observed, rates_differ
 from bin2sql.spec.transform import Array
 
 NO_MORE_THAN_CHANCE = "the categories differ by no more than chance"
 # Chance is too slight to shrink for if it adds less than this to the IV or the R², or makes up less
 # than this share of the differences between the categories.
 _SLIGHT_IV, _SLIGHT_R2, _SLIGHT_SHARE = 0.02, 0.005, 0.1
+# A bin is thin with fewer events or non-events than this, or for a continuous target fewer rows.
+_THIN_EVENTS, _THIN_ROWS = 10, 20
+_THIN_SPREAD = 0.5  # the prior standard deviation of a thin bin's log odds
+_SURE_Z = 3
 
 
 def outcomes(tally: Tally) -> Array:
@@ -33,6 +38,31 @@ def effective_rows(tally: Tally) -> Array:
     squares, rows = tally.squared_weights, tally.rows.astype(np.float64)
     by_class = np.divide(tally.weights**2, squares, out=rows, where=squares > 0)
     return np.asarray(by_class.sum(axis=0))
+
+
+def thin_bins_shrunk(bins: Tally, totals: Array, regular: int) -> Array | None:
+    """The bins' events or sums, with those of thin reserved bins shrunk. None if no bin is thin.
+
+    A thin bin's rate moves toward the overall one. It then stays within the rates of the first
+    `regular` bins, unless its own rows show beyond doubt that it lies outside them.
+    """
+    filled = bins.rows.any(axis=0)
+    fewest = _THIN_EVENTS if bins.sums is None else _THIN_ROWS
+    is_thin = filled & (bins.rows.min(axis=0) < fewest)
+    is_thin[:regular] = False
+    if not is_thin.any() or not rates_differ(bins := bins.take(filled)):
+        return None
+    observed, weight = Observed.of(bins), bins.weights.sum(axis=0)
+    shrunk = observed.shrunk(observed.trust(_THIN_SPREAD))
+    regular_rates = (totals[filled] / weight)[: np.count_nonzero(filled[:regular])]
+    ordinary = np.append(regular_rates, observed.overall)
+    nearest = observed.rates.clip(ordinary.min(), ordinary.max())
+    row_variance = observed.scale**2 if observed.scale else observed.slope(nearest)
+    is_outside = observed.rows * (observed.rates - nearest) ** 2 > _SURE_Z**2 * row_variance
+    shrunk = np.where(is_outside, shrunk, shrunk.clip(ordinary.min(), ordinary.max()))
+    totals = totals.astype(np.float64)
+    totals[is_thin] = (shrunk * weight)[is_thin[filled]]
+    return totals
 
 
 def _are_unequal(tally: Tally) -> bool:

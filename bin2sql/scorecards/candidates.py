@@ -1,11 +1,12 @@
 """Which features may enter a scorecard, and on what terms. All of it follows from their counts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from bin2sql.fitting.screening import SIGNAL_Z, without_evidence
 from bin2sql.scorecards.regression import Candidate, bounded_minimum, damped
 from bin2sql.scorecards.totals import BinnedRows, Model, ModelTerm, Moments
 from bin2sql.spec.feature import Feature
@@ -13,6 +14,7 @@ from bin2sql.spec.scorecard import Scaling
 from bin2sql.spec.transform import Array
 
 MOST_COEFFICIENT = 20.0
+_PRICE_OF_FREEDOM = 0.75  # under 1, since the screen has already turned most noise away
 _LEAST_KEPT_SPREAD = 2  # points, so that some are left after rounding
 _LEAST_EIGENVALUE = 1e-9  # which gives features that repeat each other a huge VIF, not an error
 
@@ -42,14 +44,62 @@ def spread(term: ModelTerm) -> float:
     return max(values) - min(values)
 
 
+def entrants(
+    features: Sequence[Feature], keep: Collection[str], scaling: Scaling
+) -> list[Candidate]:
+    """A candidate for each feature. One that cannot be told from noise is held at 0, unless kept.
+
+    That is judged as `fit` judges columns, for the sake of the features that the user named. Clear
+    cross-validated signal also clears a feature, as it may have been counted on new rows since.
+    """
+    doubted = without_evidence(features).keys() - keep
+    candidates = []
+    for feature in features:
+        entrant = candidate(feature, feature.name in keep, scaling)
+        strength = feature.require_counted("scorecard").strength
+        if feature.name in doubted and strength and strength.z < SIGNAL_Z:
+            entrant = replace(entrant, overfit=max(entrant.overfit, _gain(entrant.term)), most=0.0)
+        candidates.append(entrant)
+    return candidates
+
+
+def _gain(term: ModelTerm) -> float:
+    """The log-likelihood that the first unit of a term's coefficient gains on the fitted rows."""
+    others, events = weights_by_class(term.feature)
+    rate = events.sum() / (others.sum() + events.sum())
+    return float((events * (1 - rate) - others * rate) @ _values(term))
+
+
+def _measured_overfit(term: ModelTerm) -> float:
+    """The part of a term's gain that cross-validation did not find on other rows."""
+    held_out_iv = term.feature.require_counted("scorecard").held_out
+    if held_out_iv is None:
+        return 0.0
+    others, events = weights_by_class(term.feature).sum(axis=1)
+    return max(0.0, _gain(term) - float(others * events / (others + events)) * held_out_iv)
+
+
+def _overfit(term: ModelTerm) -> float:
+    """The part of a term's gain that is chance, or 0 if `fit` was told not to measure that.
+
+    A smooth curve gains about one row's worth for each of its parameters, which is a steadier
+    figure than cross-validation gives.
+    """
+    counted, curve = term.feature.require_counted("scorecard"), term.feature.curve
+    if curve is None or counted.strength is None:
+        return _measured_overfit(term)
+    rows_worth = _PRICE_OF_FREEDOM * curve.freedom
+    if not counted.effective_rows:
+        return rows_worth
+    class_weights = weights_by_class(term.feature).sum(axis=1)
+    row_weights = class_weights / counted.effective_rows
+    return rows_worth * float(row_weights @ class_weights[::-1] / class_weights.sum())
+
+
 def candidate(feature: Feature, kept: bool, scaling: Scaling) -> Candidate:
-    """A feature pays, for each unit of its coefficient, the fit that held-out rows did not show."""
+    """A feature pays, for each unit of its coefficient, the fit that new rows would not show."""
     term, (others, events) = risk_term(feature), weights_by_class(feature)
-    values, rate = _values(term), events.sum() / (others.sum() + events.sum())
-    held_out_iv, overfit = feature.require_counted("scorecard").held_out, 0.0
-    if held_out_iv is not None:
-        seen = (events * (1 - rate) - others * rate) @ values
-        overfit = max(0.0, float(seen - events.sum() * (1 - rate) * held_out_iv))
+    values, overfit = _values(term), _overfit(term)
     # With no limit, bins of one class would get endless points. Their WoE is already smoothed.
     mixed_levels = set(values[(others > 0) & (events > 0)])
     most = 1.0 if len(mixed_levels) < 2 else MOST_COEFFICIENT
@@ -99,7 +149,10 @@ def optimism(candidates: Sequence[Candidate], coefficients: Array) -> float | No
         return None
     others, events = weights_by_class(any_feature).sum(axis=1)
     row_weight = (others + events) / counted.rows
-    excess = sum(entrant.overfit * slope + row_weight for entrant, slope in used)
+    overfits = [
+        max(entrant.overfit, _measured_overfit(entrant.term)) * slope for entrant, slope in used
+    ]
+    excess = sum(overfits) + row_weight * len(used)
     return float(excess * (1 / others + 1 / events))
 
 
@@ -146,7 +199,4 @@ class Likeness:
 
 def has_no_signal(entrant: Candidate) -> bool:
     """Whether a term's penalty would hold its coefficient at 0, even with no other term."""
-    others, events = weights_by_class(entrant.term.feature)
-    rate = events.sum() / (others.sum() + events.sum())
-    gain = (events * (1 - rate) - others * rate) @ _values(entrant.term)
-    return bool(gain <= entrant.overfit * (1 + 1e-9))
+    return _gain(entrant.term) <= entrant.overfit * (1 + 1e-9)

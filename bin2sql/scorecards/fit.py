@@ -52,13 +52,8 @@ class PointsFit:
                 f"all the rows of {listing(useless)} have the same WoE, so --keep can give them no "
                 "points. Fit other bins first."
             )
-        entrants = [
-            candidates.candidate(
-                feature, feature.name in self.settings.keep, self.settings.scale.scaling
-            )
-            for feature in self.features
-            if feature.name not in flat
-        ]
+        usable = [feature for feature in self.features if feature.name not in flat]
+        entrants = candidates.entrants(usable, self.settings.keep, self.settings.scale.scaling)
         if not entrants:
             raise self._nothing_usable()
         terms = [entrant.term for entrant in entrants]

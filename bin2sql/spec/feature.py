@@ -13,7 +13,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.spec import cross as crossing
 from bin2sql.spec.labels import Bin, LabelStyle, bin_labels, cross_labels
 from bin2sql.spec.outputs import Output, OutputKind, output_kinds
-from bin2sql.spec.records import MIN_LISTED, PAIR_METHOD, FitRecord, Statistics
+from bin2sql.spec.records import MIN_LISTED, PAIR_METHOD, CurveRecord, FitRecord, Statistics
 from bin2sql.spec.rules import Closed, Grid, Groups, Intervals, Rule, Sets
 from bin2sql.spec.validation import (
     as_list,
@@ -283,6 +283,11 @@ class Feature:
     def by_hand(self) -> bool:
         """Whether the bins were written or edited by hand, rather than left as fitted."""
         return self.fit is None or self.fit.digest != self._fit_digest
+
+    @property
+    def curve(self) -> CurveRecord | None:
+        """The record of the curve that the bins follow, as long as they are the fit's."""
+        return self.fit.curve if self.fit and self.fit.curve and not self.by_hand else None
 
     @property
     def fit_notes(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 WATCH_PSI, MAX_PSI = 0.1, 0.25
 # Among more categories than this, one with under MIN_LISTED rows may well stand for a person.
 FEW_CATEGORIES, MIN_LISTED = 100, 5
+NO_EVIDENCE = -99.0  # that of a `CurveRecord` whose bins all have one rate
 DBT_TARGET = "dbt_target"  # among the options of a `DataRecord`
 PAIR_METHOD = "pair"  # that of a cross which a scorecard added
 
@@ -98,6 +99,14 @@ class Score:
 
 
 @dataclass(frozen=True)
+class CurveRecord:
+    """What the smooth curve behind some bins showed."""
+
+    evidence: float  # the log Bayes factor for the input telling anything of the target
+    freedom: float  # the curve's effective number of parameters
+
+
+@dataclass(frozen=True)
 class FitRecord:
     """How a feature was fitted. `digest` names the bins that came out."""
 
@@ -107,6 +116,7 @@ class FitRecord:
     scores: tuple[Score, ...] = ()
     notes: tuple[str, ...] = ()
     digest: str = ""
+    curve: CurveRecord | None = None  # only `smooth` has one
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Measuring features' cross-validated strength, from the counts that a source gave."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -16,11 +17,13 @@ from bin2sql.fitting.cross_validation import (
     in_own_bins,
     refit_by,
     refit_cross_by,
+    strength_by_curve,
     strength_of,
 )
-from bin2sql.fitting.fit import fits_jointly
+from bin2sql.fitting.fit import Fitted, fit_with_curve, fits_jointly
 from bin2sql.fitting.folds import folds_of
 from bin2sql.fitting.methods.base import Method
+from bin2sql.fitting.methods.smooth import SmoothBinner
 from bin2sql.sources.base import EXACT_VALUES, Request, Source
 from bin2sql.sources.clipping import ClippedTarget, clipped_if_heavy_tailed
 from bin2sql.sources.ranges import as_engine_counts
@@ -58,24 +61,40 @@ class Validator:
         return bool(self.folds and self.target.name)
 
     def measure(
-        self, feature: Feature, counts: Counts, method: Method | None, ranges: Counts | None = None
+        self,
+        feature: Feature,
+        counts: Counts,
+        method: Method | None,
+        ranges: Counts | None = None,
+        fitted: Fitted | None = None,
     ) -> None:
         """Bins with no method, or with one that does not learn, stay as they are in each fold.
 
-        `ranges` are the counts as the source gave them, if `counts` were made finer.
+        `ranges` are the counts as the source gave them, if `counts` were made finer. What the
+        method has `fitted` to these counts, if that is at hand, spares fitting it again.
         """
         if not self.is_on:
             return
         if method and (not method.learns or fits_jointly(method)):
             method = None
-        if strength := self._strength_by(method, feature, counts, ranges):
+        if strength := self._strength_by(method, feature, counts, ranges, fitted):
             self._strengths[feature.name] = strength
             if self._clipped_target:
                 self._waiting.append((feature, method))
 
     def _strength_by(
-        self, method: Method | None, feature: Feature, counts: Counts, ranges: Counts | None = None
+        self,
+        method: Method | None,
+        feature: Feature,
+        counts: Counts,
+        ranges: Counts | None = None,
+        fitted: Fitted | None = None,
     ) -> Strength | None:
+        if isinstance(method, SmoothBinner) and not fitted:
+            with suppress(Bin2SqlError):  # these rows may not meet its limits
+                fitted = fit_with_curve(method, counts, quiet=True, explain=False)
+        if fitted and fitted.smoothed:
+            return strength_by_curve(feature, fitted, self.folds, self._weight_spread)
         if method is None:
             cells = in_own_bins(counts, feature)
             return self._strength(feature, cells, cells, lambda _: feature)

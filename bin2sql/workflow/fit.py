@@ -8,7 +8,13 @@ from bin2sql.counts.tally import Counts
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.fitting.crosses import fit_cross
 from bin2sql.fitting.diagnostics import suspicions
-from bin2sql.fitting.fit import fit_bins, fits_jointly, require_target, settle_jointly
+from bin2sql.fitting.fit import (
+    cuts_a_range,
+    fit_with_curve,
+    fits_jointly,
+    require_target,
+    settle_jointly,
+)
 from bin2sql.fitting.joint import Joint
 from bin2sql.fitting.methods.base import Method
 from bin2sql.fitting.samples import refined
@@ -22,13 +28,20 @@ from bin2sql.fitting.settings.recipes import (
     require_used,
 )
 from bin2sql.fitting.settings.resolve import resolve_cross_method, resolve_method
+from bin2sql.fitting.special_codes import with_codes_apart
 from bin2sql.messages import notes
 from bin2sql.options import FitOptions, TargetOptions
 from bin2sql.sources.base import Source
 from bin2sql.spec.binning import AnySpec, Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
-from bin2sql.workflow.counting import count_each, count_the_rest, with_exact_counts, with_remarks
+from bin2sql.workflow.counting import (
+    count_each,
+    count_the_rest,
+    opened_at_cuts,
+    with_exact_counts,
+    with_remarks,
+)
 from bin2sql.workflow.cross_validation import Validator, require_folds
 from bin2sql.workflow.crosses import count_crosses
 from bin2sql.workflow.exclusions import (
@@ -154,10 +167,15 @@ def _fit_singles(
     suspected: dict[str, Sequence[str]] = {}
 
     def fitted_by(method: Method, rough: Counts) -> Feature:
+        job = jobs[rough.name]
+        method, remarks = with_codes_apart(job.recipe, method, rough)
         counts = refined(method, rough)
-        feature = jobs[counts.name].completed(fit_bins(method, counts))
-        validator.measure(feature, counts, method, rough)
-        suspected[feature.name] = suspicions(feature, counts) if method.learns else ()
+        fitted = fit_with_curve(method, counts)
+        feature = job.completed(fitted.feature)
+        validator.measure(feature, counts, method, rough, fitted)
+        suspected[feature.name] = (*remarks, *suspicions(feature, counts)) if method.learns else ()
+        if cuts_a_range(feature, counts):  # as a round cut may
+            counts = opened_at_cuts(feature, rough)
         return with_exact_counts(feature, counts)
 
     fitted: dict[str, Feature] = {}

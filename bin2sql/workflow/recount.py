@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from bin2sql.counts.tally import Counts
 from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.crosses import fit_cross
-from bin2sql.fitting.fit import fit_bins, fits_jointly
+from bin2sql.fitting.fit import Fitted, fit_with_curve, fits_jointly
 from bin2sql.fitting.methods.base import Method
 from bin2sql.fitting.samples import refined
 from bin2sql.fitting.screening import note_unseen
@@ -72,8 +72,12 @@ def recount_features(
         done[feature.name] = with_exact_counts(feature, counts)
         can_refit = feature.name in refittable and not feature.cross
         if can_refit and (method := _recorded_method(feature, counts)):
-            by_method.measure(feature, counts, method, rough)
-            if _gives_same_bins(method, rough, feature):
+            again = _fitted_again(method, rough)
+            by_method.measure(feature, counts, method, rough, again)
+            if again and (again.feature.cuts, again.feature.groups) == (
+                feature.cuts,
+                feature.groups,
+            ):
                 reproduced.add(feature.name)
         if feature.name not in reproduced:
             as_they_stand.measure(feature, counts, None)
@@ -103,14 +107,13 @@ def _measure_crosses(
     return reproduced
 
 
-def _gives_same_bins(method: Method, counts: Counts, feature: Feature) -> bool:
+def _fitted_again(method: Method, counts: Counts) -> Fitted | None:
     if fits_jointly(method):
-        return False
+        return None
     try:
-        again = fit_bins(method, refined(method, counts), quiet=True, explain=False)
+        return fit_with_curve(method, refined(method, counts), quiet=True, explain=False)
     except Bin2SqlError:  # these rows cannot meet its limits
-        return False
-    return (again.cuts, again.groups) == (feature.cuts, feature.groups)
+        return None
 
 
 def is_as_fitted(feature: Feature, target: Target) -> bool:

@@ -50,7 +50,7 @@ def test_a_recipe_reads_values_by_their_columns_type(cli, data):
     cli("fit", "data.csv", "--recipe", "recipe.yml", "--set", "x.max_bins=3")
     x, code, hour = bin2sql.load().features.values()
     assert (x.size, x.special, x.fit.parameters["trend"]) == (3, ((0.0,),), "none")
-    assert (code.groups, hour.fit.method) == ((("NO",), ("007",)), "tree")
+    assert (code.groups, hour.fit.method) == ((("NO",), ("007",)), "smooth")
 
 
 @pytest.mark.parametrize(

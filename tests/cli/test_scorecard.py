@@ -56,7 +56,7 @@ def test_two_commands_give_a_card(cli, printed):
     assert re.search(rf"under 500 +{len(low):,} +{low.mean():.2%}", printed)
     south = spec.transform(LOANS[LOANS.region == "south"], "points").region_points.iloc[0]
     assert re.search(rf" {south} +south\n", printed)
-    assert re.search(r"noise +it shows no cross-validated signal", printed)
+    assert re.search(r"noise +it shows no signal", printed)
     assert printed in cli("show").stdout
     jsonschema.validate(yaml.safe_load(Path("bins.yml").read_text()), json_schema())
 

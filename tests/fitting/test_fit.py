@@ -101,12 +101,21 @@ def test_default_methods(table):
         spec = bin2sql.fit(table, target, ["x", "day", "kind", "flag", "many"])
         return [feature.fit.method for feature in spec.features.values()]
 
-    assert methods("y") == ["tree", "tree", "jenks", "jenks", "shrunk_jenks"]
-    # Against these two targets, the kinds differ only by chance.
-    noise = ["tree", "tree", "shrunk_jenks", "jenks", "shrunk_jenks"]
-    assert methods("w") == methods("three") == noise
+    assert methods("y") == methods("w") == ["smooth"] * 5
+    # Against three classes, the kinds differ only by chance.
+    assert methods("three") == ["tree", "tree", "shrunk_jenks", "jenks", "shrunk_jenks"]
     assert methods(None) == ["quantile", "quantile", *["frequency"] * 3]
-    assert fit_one(table["count"], table.y, **{"as": "categories"}).fit.method == "jenks"
+    assert fit_one(table["count"], table.y, **{"as": "categories"}).groups
+
+
+def test_a_parameter_that_the_default_lacks_asks_for_the_method_that_has_it(table):
+    def methods(**settings):
+        spec = bin2sql.fit(table, "y", ["x", "kind"], settings=settings)
+        return [feature.fit.method for feature in spec.features.values()]
+
+    assert methods(max_groups=3) == ["smooth", "jenks"]
+    assert methods(min_samples_leaf=0.1) == ["tree", "smooth"]
+    assert methods(max_bins=3) == ["smooth", "smooth"]
 
 
 @pytest.mark.parametrize(("no", "yes"), [(1, 2), ("no", "yes"), (False, True)])
@@ -181,7 +190,9 @@ def test_dtypes_and_numpy_parameters_survive_saving(table, dtype, tmp_path):
     spec = bin2sql.fit(data, "y", {"count": method})
     spec.save(tmp_path / "bins.yml")
     assert bin2sql.load(tmp_path / "bins.yml").transform(data).equals(spec.transform(table))
-    assert spec == bin2sql.fit(table, "y", {"count": {"max_bins": "4", "special": [["-9"]]}})
+    assert spec == bin2sql.fit(
+        table, "y", {"count": {"method": "tree", "max_bins": "4", "special": [["-9"]]}}
+    )
 
 
 def test_special_codes_for_every_column_pass_over_dates_and_booleans(table):
@@ -213,7 +224,7 @@ def test_statistics_stay_exact_when_a_source_counts_in_ranges(monkeypatch, metho
 
 
 def test_recount_keeps_bins_and_renews_statistics(table):
-    edited = fit_all(table, None, weight="w").split("x", 0.123)
+    edited = fit_all(table, "quantile", weight="w").split("x", 0.123)
     new = table[:500]
     spec = bin2sql.recount(edited, new)
     assert bins_of(spec) == bins_of(edited)

@@ -48,12 +48,12 @@ def test_a_groups_rate_is_pooled_over_its_rows():
 
 def test_rare_unseen_missing_and_special_categories():
     x = ["a"] * 60 + ["b"] * 60 + ["c"] * 49 + [None] * 5 + ["n/a"] * 70
-    feature = fit_one(x, np.arange(len(x)) % 7 < np.arange(len(x)) / 40, special=[["n/a"]])
+    feature = fit_one(x, np.arange(len(x)) % 7 < np.arange(len(x)) / 40, "jenks", special=[["n/a"]])
     assert ids(feature, ["a", "b", "c", "z", None, "n/a"]).tolist() == [0, 1, -1, -2, -3, -4]
 
 
 def test_it_says_when_every_category_is_rare():
-    feature = fit_one(list("abac"), [0, 1, 0, 1])
+    feature = fit_one(list("abac"), [0, 1, 0, 1], "jenks")
     assert (feature.groups, feature.rare) == ((), ("a", "b", "c"))
     assert "min_samples" in feature.fit.notes[0]
 

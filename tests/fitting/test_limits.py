@@ -205,7 +205,7 @@ def test_small_bins_go_only_while_they_are_small():
 
 def test_a_small_rare_bin_goes_to_the_worst_group():
     x, y = with_rates([0.1, 0.5])
-    feature = fit_one([*map(str, x), "z", "z"], [*y, 0, 0], small_bins="worst")
+    feature = fit_one([*map(str, x), "z", "z"], [*y, 0, 0], "jenks", small_bins="worst")
     assert ids(feature, ["z", "1"]).tolist() == [1, 1]
 
 
@@ -269,7 +269,11 @@ def loans():
         ("opened", {"digits": 2}, "`digits` would be ignored"),
         ("opened", {"order": "sorted"}, "`order` would be ignored"),
         ("amount", {"strategy": "train", "cv_folds": 3}, "`cv_folds` would be ignored"),
-        ("amount", {"method": "mdlp", "step": 5}, "mdlp cannot honour `step`. Use tree, optimal"),
+        (
+            "amount",
+            {"method": "mdlp", "step": 5},
+            "mdlp cannot honour `step`. Use smooth, tree, optimal",
+        ),
         ("amount", {"method": "tree", "trend": "monotonic"}, "tree cannot honour `trend`"),
         ("amount", {"step": 0}, "step must be a number"),
         ("amount", {"merge": {"rare": "worst"}}, "unknown bin to merge 'rare'"),
@@ -289,7 +293,7 @@ def test_a_limit_for_every_feature_is_never_dropped_in_silence(loans):
     with pytest.raises(Bin2SqlError, match="mdlp cannot honour `min_events`"):
         fit({"amount": "mdlp", "grade": None}, min_events=30)
     lifted = fit({"amount": {"method": "mdlp", "min_events": None}, "grade": None}, min_events=30)
-    assert [f.fit.method for f in lifted.features.values()] == ["mdlp", "optimal"]
+    assert [f.fit.method for f in lifted.features.values()] == ["mdlp", "smooth"]
     with pytest.raises(Bin2SqlError, match="needs a binary target, and kind is multiclass"):
         fit(["amount"], "kind", min_events=30)
     with pytest.raises(Bin2SqlError, match="`step` bears on none"):
@@ -348,8 +352,10 @@ def test_comparing_passes_over_methods_that_lack_a_limit_unless_they_are_named(l
     features = {"amount": None, "grade": None, "both": {"cross": ["amount", "grade"]}}
     found = bin2sql.compare(loans, "bad", features, settings={"min_events": 30})
     assert {(trial.feature, trial.method) for trial in found.trials} == {
+        ("amount", "smooth"),
         ("amount", "tree"),
         ("amount", "optimal"),
+        ("grade", "smooth"),
         ("grade", "optimal"),
         ("both", "optimal"),
     }
@@ -357,16 +363,15 @@ def test_comparing_passes_over_methods_that_lack_a_limit_unless_they_are_named(l
         bins = found.best.feature(name).counted.bins
         assert min(own.events for own in bins if own.id >= 0) >= 30
     monotonic = bin2sql.compare(loans, "bad", ["amount"], settings={"trend": "monotonic"})
-    assert [trial.method for trial in monotonic.trials] == ["optimal"]
+    assert [trial.method for trial in monotonic.trials] == ["smooth", "optimal"]
     with pytest.raises(Bin2SqlError, match="mdlp cannot honour `min_events`"):
         bin2sql.compare(loans, "bad", ["amount"], methods=["mdlp"], settings={"min_events": 30})
 
 
 def test_a_remembered_default_gives_way_and_a_limit_can_be_lifted(loans):
-    spec = bin2sql.fit(loans, "bad", ["amount"], settings={"step": 1000})
-    assert spec.feature("amount").fit.method == "tree"
+    spec = bin2sql.fit(loans, "bad", {"amount": "tree"}, settings={"step": 1000})
     spec = bin2sql.fit(loans, features=["amount"], into=spec, settings={"trend": "monotonic"})
-    assert spec.feature("amount").fit.method == "optimal"
+    assert spec.feature("amount").fit.method == "smooth"
     assert not any(cut % 1000 for cut in spec.feature("amount").cuts)
     spec = bin2sql.fit(loans, features=["amount"], into=spec, settings={"step": None})
     assert any(cut % 1000 for cut in spec.feature("amount").cuts)

@@ -48,7 +48,7 @@ def test_naming_a_method_replaces_its_own_settings_and_fresh_all(cli, loans):
     cli("fit", "-f", "x:optimal", "--set", "special=[]")
     assert (saved().special, saved().merge) == ((), {"missing": 0})
     cli("fit", "--fresh")
-    assert (saved().fit.method, saved().merge, saved().closed) == ("tree", {}, "left")
+    assert (saved().fit.method, saved().merge, saved().closed) == ("smooth", {}, "left")
 
 
 def test_fitting_again_changes_nothing(cli, loans):
@@ -71,7 +71,7 @@ def test_fitting_again_changes_nothing(cli, loans):
 def test_a_forgotten_target_does_not_leave_blind_bins(cli, loans):
     cli("fit", "loans.csv", "-f", "x", "-f", "code:kmeans")
     cli(*FIT, "-f", "x", "-f", "code")
-    assert (saved().fit.method, saved("code").fit.method) == ("tree", "kmeans")
+    assert (saved().fit.method, saved("code").fit.method) == ("smooth", "kmeans")
 
 
 @pytest.mark.parametrize(

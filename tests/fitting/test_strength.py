@@ -140,7 +140,7 @@ def test_a_whole_table_fit_keeps_signal_and_leaves_out_noise(target, weight):
     assert list(spec.features)[:2] == ["x", "grade"]
     assert len(spec.features) <= 2 + 5
     assert {*spec.features, *spec.left_out} == set(frame) - {target, weight}
-    assert all("no cross-validated signal" in reason for reason in spec.left_out.values())
+    assert all(re.match("it shows no .*signal", reason) for reason in spec.left_out.values())
 
 
 def heavy_tailed(kind, rows=2000):
@@ -183,7 +183,7 @@ def test_the_weak_columns_share_one_line(cli):
     loans()[["x", "noise", "bad"]].assign(flat=1).to_csv("loans.csv", index=False)
     said = cli("fit", "loans.csv", "--target", "bad").stderr.splitlines()
     assert [line for line in said if line.startswith("Left out")] == [
-        "Left out, with no cross-validated signal: noise, flat."
+        "Left out, with no signal: noise, flat."
     ]
 
 
@@ -195,7 +195,7 @@ def test_what_is_named_or_in_the_spec_or_cannot_be_judged_stays(caplog):
     assert len(bin2sql.fit(frame, "bad", settings={"noise.max_bins": 4}).features) == 2
     assert len(bin2sql.fit(frame[:60], "bad").features) == 2
     assert list(bin2sql.fit(frame[["noise", "bad"]], "bad").features) == ["noise"]
-    assert "No column shows a cross-validated signal" in caplog.text
+    assert "No column shows a signal" in caplog.text
     unmeasured = bin2sql.fit(frame, "bad", folds=0)
     assert [f.counted.held_out for f in unmeasured.features.values()] == [None, None]
     with pytest.raises(Bin2SqlError, match="`folds` takes a whole number from 2 to 100"):
@@ -246,7 +246,7 @@ def test_it_is_saved_outside_the_digest_and_shown_and_ranked_by(tmp_path, monkey
     bin2sql.report(spec, "bins.html")
     page = (tmp_path / "bins.html").read_text()
     assert page.index(f">{grade.held_out:.4f}<") < page.index(f">{noisy.iv:.4f}<")
-    assert re.search(">shop</td><td[^>]*>it shows no cross-validated signal", page)
+    assert re.search(">shop</td><td[^>]*>it shows no signal", page)
     bin2sql.report(spec, "bins.xlsx")
     assert pd.read_excel("bins.xlsx", engine="openpyxl").held_out_iv[0] == pytest.approx(
         grade.held_out

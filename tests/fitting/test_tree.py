@@ -95,11 +95,11 @@ def test_selection_with_one_size():
 )
 def test_finds_steps_that_float32_loses(steps):
     x = np.repeat(steps, 50)
-    assert ids(fit_one(x, np.repeat([0, 1, 0], 50)), steps).tolist() == [0, 1, 2]
+    assert ids(fit_one(x, np.repeat([0, 1, 0], 50), "tree"), steps).tolist() == [0, 1, 2]
 
 
 def test_labels_state_small_cuts_in_full():
-    feature = fit_one(np.repeat([0.001, 0.002, 0.003], 50), np.repeat([0, 1, 0], 50))
+    feature = fit_one(np.repeat([0.001, 0.002, 0.003], 50), np.repeat([0, 1, 0], 50), "tree")
     assert tuple(item.label for item in feature.bins[:-1]) == (
         "(-inf, 0.0015)",
         "[0.0015, 0.0025)",
@@ -109,14 +109,18 @@ def test_labels_state_small_cuts_in_full():
 
 @pytest.mark.parametrize(("events", "said"), [(2, "to cross-validate"), (7, "used 3")])
 def test_few_events_mean_fewer_folds_or_none(events, said):
-    feature = fit_one(np.arange(200) / 7, np.isin(np.arange(200), np.arange(events) * 9 + 100))
+    feature = fit_one(
+        np.arange(200) / 7, np.isin(np.arange(200), np.arange(events) * 9 + 100), "tree"
+    )
     assert said in feature.fit.notes[0]
     assert all((score.validation is None) == (events == 2) for score in feature.fit.scores)
 
 
 def test_noise_in_a_continuous_target_is_not_taken_for_signal():
     random = np.random.default_rng(0)
-    fits = [fit_one(random.integers(30, size=6000), random.normal(size=6000)) for _ in range(12)]
+    fits = [
+        fit_one(random.integers(30, size=6000), random.normal(size=6000), "tree") for _ in range(12)
+    ]
     assert np.mean([feature.size for feature in fits]) < 3.5
     assert np.mean([feature.fit.scores[-1].validation for feature in fits]) < 0
 

@@ -38,11 +38,12 @@ def frame():
         ({"column": "age"}, None),
         ({"column": "years"}, None),
         (
-            {"column": "income"},
+            {"column": "income", "method": "tree"},
             "-999 looks like a code, not an amount; if so, set special=[[-999]]",
         ),
+        ({"column": "income"}, "-999 stands apart as a code would, and has its own bin"),
         ({"column": "income", "special": [[-999]]}, None),
-        ({"sql": '"limit" + 0'}, "9999 looks like a code"),
+        ({"sql": '"limit" + 0'}, "9999 stands apart as a code would"),
         ({"cross": ["income", "age"]}, "in income, -999 looks like a code"),
         ({"column": "zip_code"}, "named like a code"),
         ({"column": "shop"}, "jumps about as a code's would"),
@@ -50,7 +51,8 @@ def frame():
         ({"column": "opened"}, "later dates will all fall in the last bin"),
         ({"sql": "month(opened)"}, None),
         ({"column": "recovered"}, "may be a leak; check that it is known before y is"),
-        ({"column": "sparse"}, "bin missing has under 20 rows"),
+        ({"column": "sparse"}, None),
+        ({"column": "sparse", "method": "tree"}, "bin missing has under 20 rows"),
     ],
 )
 def test_what_is_said(frame, caplog, tmp_path, how, said):
@@ -63,7 +65,7 @@ def test_what_is_said(frame, caplog, tmp_path, how, said):
 
 
 def test_show_and_the_report_give_cautions_and_broken_limits(frame, cli, tmp_path):
-    spec = bin2sql.fit(frame, "y", {"age": {"step": 10}, "recovered": None})
+    spec = bin2sql.fit(frame, "y", {"age": {"method": "tree", "step": 10}, "recovered": None})
     spec.split("age", 33).save()
     broken = "step=10: the cut at 33 is no multiple of it"
     shown = json.loads(cli("show", "--json").stdout)["features"]

@@ -388,7 +388,7 @@ def test_a_continuous_target(tmp_path):
     """With no folds, so that there is no cross-validated figure to rank by."""
     frame = LOANS.assign(spend=1e9 + LOANS.debt + 40 * LOANS.age + 3000 * LOANS.noise)
     names = ["region", "age", "debt", "years"]
-    features = dict.fromkeys(names, "quantile") | {"region": None}
+    features = dict.fromkeys(names, "quantile") | {"region": "jenks"}
     case = case_of(tmp_path, frame, "spend", features, "w", folds=0)
     rows, held = case.samples.values()
     means = {name: by_bin(rows, name).rate for name in names}

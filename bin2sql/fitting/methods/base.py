@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import Field, dataclass, field, fields, replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -14,13 +14,14 @@ from bin2sql.counts.tally import Counts, Tally
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.fitting.methods.parameters import UsualFloor, parameter, read_parameter, size_floor
 from bin2sql.fitting.methods.policy import is_off
+from bin2sql.fitting.search.curve import Curve
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.labels import LabelStyle
 from bin2sql.spec.records import MIN_LISTED, Score, TargetKind
 from bin2sql.spec.rules import Closed, Groups
 from bin2sql.spec.transform import Array, Column, bin_ids
 from bin2sql.spec.validation import MAX_BINS
-from bin2sql.spec.values import CATEGORICAL, NUMERIC, ORDERED, ValueType
+from bin2sql.spec.values import CATEGORICAL, NUMERIC, ORDERED, Value, ValueType
 
 Shape = Literal["intervals", "categories"]
 
@@ -39,6 +40,7 @@ class Sample:
     counts: Counts
     whole: Tally  # one cell that holds every row, those set aside included
     blank: Feature  # the column as one bin, beside its special bins
+    aside: Tally | None = None  # a cell for each special code, and one for the missing rows
     unlisted: int = 0  # how many categories were set aside as too seldom seen
     ordered: bool = False  # the cells are categories in their order, to be cut as intervals are
     fixed: Sequence[int] = ()  # the cells at which a bin must start
@@ -59,6 +61,14 @@ class Sample:
         return np.where(ids < 0, ids, cells)
 
 
+class Smoothed(NamedTuple):
+    """The curve that some bins follow, with the cells that it was drawn through."""
+
+    cells: Counts
+    curve: Curve
+    is_shrunk: bool = False  # whether the bins take the curve's rates, and not their own
+
+
 @dataclass(frozen=True)
 class Found:
     """A method's bins, given in one of three ways, and how it chose them."""
@@ -66,6 +76,9 @@ class Found:
     starts: Sequence[int] | Array = ()  # the first cell of each interval after the first
     groups: Array | None = None  # or each cell's group, with -1 for rare
     stated: Mapping[str, Any] = field(default_factory=dict)  # or a Feature's own fields
+    cuts: Mapping[int, Value] = field(default_factory=dict)  # by start, if not the usual ones
+    smoothed: Smoothed | None = None
+    recorded: Mapping[str, Any] = field(default_factory=dict)  # kept beside the parameters
     metric: str | None = None
     scores: tuple[Score, ...] = ()
     notes: tuple[str, ...] = ()

@@ -28,17 +28,10 @@ from bin2sql.fitting.search.cells import (
     with_first,
 )
 from bin2sql.fitting.search.objective import rates_or_zero, worth_of
-from bin2sql.fitting.search.trend import ANY, DOWN, UP, TrendSearch, all_runs
+from bin2sql.fitting.search.trend import ANY, MOVES, TrendSearch, all_runs, allowed_runs
 from bin2sql.fitting.shrinkage import NO_MORE_THAN_CHANCE, Variances
 from bin2sql.spec.transform import Array
 
-_MOVES = {
-    "ascending": [UP],
-    "descending": [DOWN],
-    "peak": [UP, DOWN],
-    "valley": [DOWN, UP],
-    "none": [ANY],
-}
 _TRENDS_TO_TRY = {
     "monotonic": ["ascending", "descending"],
     "auto": ["ascending", "descending", "peak", "valley"],
@@ -59,9 +52,7 @@ class OptimalBinner(Method):
 
     max_bins: int = parameter(7, "The most bins.", 1, _FEW_CELLS)
     min_share: float = least_share(0.05)
-    trend: Literal["auto", "monotonic", "ascending", "descending", "peak", "valley", "none"] = (
-        parameter("auto", "The shape of the rate over intervals or ordered categories.")
-    )
+    trend: policy.Trend = policy.rate_trend()
     min_samples: int = parameter(0, MIN_SAMPLES)
     min_events: int = size_floor(1, policy.MIN_EVENTS)
     step: float | None = policy.cut_step()
@@ -69,9 +60,7 @@ class OptimalBinner(Method):
     fixed: Any = policy.required_cuts()
     order: Any = policy.category_order()
     small_bins: Literal["nearest", "worst"] | None = policy.small_bins_host()
-    shrink: Literal["auto", "never"] = parameter(
-        "auto", "Whether to shrink categories' rates, where chance would inflate the IV."
-    )
+    shrink: Literal["auto", "never"] = policy.shrinking()
 
     @classmethod
     def may_shrink(cls, parameters: Mapping[str, Any]) -> bool:
@@ -133,7 +122,8 @@ class OptimalBinner(Method):
         If no bins meet the limits, the starts are just the fixed ones.
         """
         runs = all_runs(tally.runs(firsts))
-        allowed = self._allowed(runs, firsts.searchsorted(fixed), least_rows)
+        fixed_edges = firsts.searchsorted(fixed)
+        allowed = allowed_runs(runs, self.min_share, self.min_events, least_rows, fixed_edges)
         rate = rates_or_zero(runs)
         search = TrendSearch(
             np.where(allowed, worth_of(runs, whole), -np.inf),
@@ -146,24 +136,12 @@ class OptimalBinner(Method):
                 unconstrained, _ = search.best([ANY], self.max_bins)
                 if unconstrained < best * _TURN_GAIN:
                     break
-            worth, edges = search.best(_MOVES[name], self.max_bins)
+            worth, edges = search.best(MOVES[name], self.max_bins)
             if name in ("peak", "valley"):
                 worth /= _TURN_GAIN
             if worth > best + TOLERANCE:
                 best, chosen, starts = worth, name, firsts[edges].tolist()
         return chosen, starts
-
-    def _allowed(self, runs: Tally, fixed_edges: Array, least_rows: int) -> Array:
-        """Whether the run from each edge to each later one may be a bin."""
-        weight = runs.weights.sum(axis=0)
-        allowed = np.triu(weight >= self.min_share * weight[0, -1] * (1 - TOLERANCE), 1)
-        if runs.sums is None:
-            allowed &= (runs.rows >= self.min_events).all(axis=0)
-        if least_rows:
-            allowed &= runs.rows.sum(axis=0) >= least_rows
-        for edge in fixed_edges:
-            allowed[:edge, edge + 1 :] = False
-        return np.asarray(allowed)
 
     def _candidates(self, tally: Tally, fixed: Sequence[int]) -> Array:
         """The cells at which a bin may start: all of a few, else a tree's cuts and quantiles."""

@@ -1,7 +1,7 @@
 """The keys of a binning policy: how methods declare them, and which features they bear on."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from bin2sql.fitting.methods.parameters import parameter
 from bin2sql.spec.records import Target
@@ -14,6 +14,18 @@ POLICY_KEYS = (*LIMIT_KEYS, "merge")
 HOSTS = ("nearest", "worst")  # the words that choose a reserved bin's host by its rate
 
 MIN_EVENTS = "The fewest rows of events, and of non-events, in a bin."
+
+Trend = Literal["auto", "monotonic", "ascending", "descending", "peak", "valley", "none"]
+
+
+def rate_trend() -> Any:
+    return parameter("auto", "The shape of the rate over intervals or ordered categories.")
+
+
+def shrinking() -> Any:
+    return parameter(
+        "auto", "Whether to shrink categories' rates, where chance would inflate the IV."
+    )
 
 
 def cut_step() -> Any:

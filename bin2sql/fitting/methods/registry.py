@@ -17,6 +17,7 @@ from bin2sql.fitting.methods.majority_class import (
     ZetaBinner,
 )
 from bin2sql.fitting.methods.optimal import OptimalBinner
+from bin2sql.fitting.methods.smooth import SmoothBinner
 from bin2sql.fitting.methods.tree import DecisionTreeBinner
 from bin2sql.fitting.methods.unsupervised import (
     FrequencyGrouper,
@@ -29,6 +30,7 @@ from bin2sql.spec.records import Target
 from bin2sql.spec.values import CATEGORICAL, ORDERED
 
 _CLASSES: tuple[type[Method], ...] = (
+    SmoothBinner,
     DecisionTreeBinner,
     OptimalBinner,
     JenksBreaksGrouper,
@@ -68,6 +70,13 @@ def default_cross_method(axes: int, target: Target) -> type[CrossMethod]:
 
 
 def default_method(counts: Counts, as_categories: bool = False) -> type[Method]:
+    if counts.target.kind in SmoothBinner.targets:
+        return SmoothBinner
+    return method_for_any_target(counts, as_categories)
+
+
+def method_for_any_target(counts: Counts, as_categories: bool = False) -> type[Method]:
+    """The default wherever `smooth` does not suit."""
     kind = counts.target.kind
     if counts.type in ORDERED and not (as_categories and counts.type in CATEGORICAL):
         return QuantileBinner if kind == "none" else DecisionTreeBinner

@@ -6,26 +6,49 @@ from itertools import accumulate
 import numpy as np
 
 from bin2sql.counts.tally import Tally
-from bin2sql.fitting.search.cells import first_best, running
+from bin2sql.fitting.search.cells import TOLERANCE, first_best, running
 from bin2sql.spec.transform import Array
 
 UP, DOWN, ANY = 1, -1, 0
+# The moves that the rate makes under each trend, in turn.
+MOVES = {
+    "ascending": [UP],
+    "descending": [DOWN],
+    "peak": [UP, DOWN],
+    "valley": [DOWN, UP],
+    "none": [ANY],
+}
 
 # `table[i, j]` is the worth of the best partition whose last run goes from edge i to edge j. The
 # last run is all that the next one must be compared with, so nothing more need be kept.
 Table = Array
 
 
+def between_edges(amounts: Array) -> Array:
+    """The total of some cells' amounts between each two of their edges, whichever comes first."""
+    totals = running(amounts)
+    edges = np.arange(totals.shape[-1])
+    return np.asarray((totals[..., None, :] - totals[..., None]) * np.sign(edges - edges[:, None]))
+
+
 def all_runs(tally: Tally) -> Tally:
-    """The totals between each two edges of the cells, whichever comes first."""
-    edges = np.arange(len(tally) + 1)
-    direction = np.sign(edges - edges[:, None])
+    """The totals between each two edges of the cells."""
+    return tally.map(between_edges)
 
-    def between(amounts: Array) -> Array:
-        totals = running(amounts)
-        return np.asarray((totals[..., None, :] - totals[..., None]) * direction)
 
-    return tally.map(between)
+def allowed_runs(
+    runs: Tally, min_share: float, min_events: int, min_rows: int, fixed_edges: Array
+) -> Array:
+    """Whether the run from each edge to each later one meets the floors, and spans no fixed cut."""
+    weight = runs.weights.sum(axis=0)
+    allowed = np.triu(weight >= min_share * weight[0, -1] * (1 - TOLERANCE), 1)
+    if min_events and runs.sums is None:
+        allowed &= (runs.rows >= min_events).all(axis=0)
+    if min_rows:
+        allowed &= runs.rows.sum(axis=0) >= min_rows
+    for edge in fixed_edges:
+        allowed[:edge, edge + 1 :] = False
+    return np.asarray(allowed)
 
 
 class TrendSearch:

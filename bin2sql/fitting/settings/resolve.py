@@ -8,7 +8,7 @@ The method is the first of these that applies:
 4. the default for the column and the target.
 
 Its settings come from `resolve_settings`, which states their order of precedence. A limit that the
-method lacks is then refused or warned of, or else a default method gives way to `optimal`.
+method lacks is then refused or warned of, or else a default method gives way to `smooth`.
 """
 
 from collections.abc import Callable, Mapping
@@ -20,14 +20,15 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.methods.base import Method, about_feature
 from bin2sql.fitting.methods.crosses import CrossMethod
 from bin2sql.fitting.methods.jenks import JenksBreaksGrouper, ShrunkJenksGrouper
-from bin2sql.fitting.methods.optimal import OptimalBinner
 from bin2sql.fitting.methods.policy import LIMIT_KEYS, is_off
 from bin2sql.fitting.methods.registry import (
     CROSS_METHODS,
     METHODS,
     default_cross_method,
     default_method,
+    method_for_any_target,
 )
+from bin2sql.fitting.methods.smooth import SmoothBinner
 from bin2sql.fitting.methods.tree import DecisionTreeBinner
 from bin2sql.fitting.settings.choices import Choice, Recipe
 from bin2sql.fitting.settings.constraints import (
@@ -97,8 +98,8 @@ def resolve_method(recipe: Recipe, counts: Counts, default: Default = _usual_def
 
     lacking = lacking_limits(method, settings)
     has_new_order = "order" in settings and "order" not in method_settings
-    if lacking and is_default and counts.target.kind in OptimalBinner.targets:
-        method, settings = OptimalBinner, _settings_for_optimal(recipe, settings, grouped)
+    if lacking and is_default and counts.target.kind in SmoothBinner.targets:
+        method, settings = SmoothBinner, _settings_for_smooth(recipe, settings, grouped)
     elif lacking:
         _refuse_or_warn(recipe, method, lacking, counts.target)
         settings = {key: value for key, value in settings.items() if key not in lacking}
@@ -138,6 +139,14 @@ def _choose_method(
             return last.method, {**last.settings, **general_settings}, last.method in _USUAL_METHODS
     as_categories = shape == "categories" or (shape is None and recipe.was_grouped)
     method, default_settings = default(counts, as_categories)
+    if method is SmoothBinner:
+        # A parameter such as `max_groups` or `min_samples_leaf` asks for the method that has it.
+        other = method_for_any_target(counts, as_categories)
+        if {
+            *recipe.asked_keys,
+            *general_settings,
+        } & other.declared().keys() - method.declared().keys():
+            method = other
     return method, {**default_settings, **general_settings}, True
 
 
@@ -162,12 +171,12 @@ def _settings_for_type(
     return without_lifted(settings, method)
 
 
-def _settings_for_optimal(
+def _settings_for_smooth(
     recipe: Recipe, settings: Mapping[str, Any], grouped: bool
 ) -> dict[str, Any]:
-    """A default method's settings, as far as `optimal` has them or the user insists."""
-    keys = {*OptimalBinner.declared(), *recipe.own.settings}
-    if "min_samples" not in recipe.asked_keys:  # the default of jenks, which optimal does not need
+    """A default method's settings, as far as `smooth` has them or the user insists."""
+    keys = {*SmoothBinner.declared(), *recipe.own.settings}
+    if "min_samples" not in recipe.asked_keys:  # the default of jenks, which smooth does not need
         keys.remove("min_samples")
     carried = {key: value for key, value in settings.items() if key in keys}
     if "max_groups" in settings:

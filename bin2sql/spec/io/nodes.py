@@ -15,7 +15,7 @@ from typing import Any, TypeVar, get_args, get_origin
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.spec.io.yaml_reading import guess, is_blank
 from bin2sql.spec.io.yaml_writing import Node, inline
-from bin2sql.spec.records import BinWeight
+from bin2sql.spec.records import BinWeight, CurveRecord
 from bin2sql.spec.validation import as_list
 from bin2sql.spec.values import Value, spell
 
@@ -151,6 +151,9 @@ _FORMS: dict[Any, _Form] = {
     tuple[float, ...]: _Form(list_of(read_number), value_list),
     tuple[str, ...]: _Form(list_of(read_text), lambda texts: [inline(text) for text in texts]),
     tuple[BinWeight, ...]: _Form(list_of(read_bin_weight), lambda pairs: tuple(map(inline, pairs))),
+    CurveRecord: _Form(
+        lambda node: read_record(CurveRecord, node), lambda curve: record_line(curve)
+    ),
     Mapping[str, Any]: _Form(_read_options, _options_line),
     Mapping[str, object]: _Form(_read_options, _options_line),
 }
