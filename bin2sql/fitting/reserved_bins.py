@@ -23,7 +23,8 @@ from bin2sql.spec.transform import bin_ids
 def merges_by_rate(method: Method, counted: Feature) -> tuple[dict[str, str], list[str]]:
     """`nearest` or `worst` for each bin that is to go there, and those that go for being small."""
     words, for_small = hosts_by_rate(method.merge), method.limit("small_bins")
-    small = _small_reserved(counted, method.parameters) if for_small else []
+    floors = method.size_floors(counted.require_counted("sizes").rows)
+    small = _small_reserved(counted, floors) if for_small else []
     small = [key for key in small if key not in words]
     return dict.fromkeys(small, for_small) | words, small
 

@@ -46,7 +46,7 @@ def thin_bins_shrunk(bins: Tally, totals: Array, regular: int) -> Array | None:
     A thin bin's rate moves toward the overall one. It then stays within the rates of the first
     `regular` bins, unless its own rows show beyond doubt that it lies outside them.
     """
-    filled = bins.rows.any(axis=0)
+    filled = bins.rows.sum(axis=0) > 0
     fewest = _THIN_EVENTS if bins.sums is None else _THIN_ROWS
     is_thin = filled & (bins.rows.min(axis=0) < fewest)
     is_thin[:regular] = False

@@ -118,6 +118,10 @@ class Method(ABC):
         """What finds, among narrow ranges, where the cuts will fall. None needs every value."""
         return None
 
+    def size_floors(self, rows: int) -> dict[str, Any]:
+        """The parameters, with any floors that the method would set itself for so many rows."""
+        return self.parameters
+
     @classmethod
     def may_shrink(cls, parameters: Mapping[str, Any]) -> bool:
         """Whether a fit with these recorded parameters has its statistics from `shrunk_totals`."""

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,7 @@ from bin2sql.fitting.search.trend import allowed_runs
 from bin2sql.fitting.shrinkage import Variances
 from bin2sql.spec.records import FEW_CATEGORIES, NO_EVIDENCE, CurveRecord
 from bin2sql.spec.transform import Array
+from bin2sql.spec.values import Value
 
 _QUANTILES, _COARSE_QUANTILES = 32, 12
 # Unless the user sets floors, a bin has this share of the rows or this many, whichever is fewer,
@@ -37,10 +38,19 @@ _QUANTILES, _COARSE_QUANTILES = 32, 12
 _USUAL_SHARE, _USUAL_ROWS, _USUAL_EVENTS = 0.03, 500, 5
 # A further bin must explain this much more of the curve: in χ², and in the curve's variance.
 _LEAST_GAIN, _LEAST_VARIANCE = 0.1, 0.0005
-_CHOSEN_TRENDS = ("auto", "monotonic")
+_LEAN_TO_ORDER = 2.0  # the evidence that grades may give up to stay in a monotonic order
 _IN_ORDER = "the categories keep the order of their names"
 _MOST_UNSHRUNK = 8  # categories
 _RANKED_NAME = re.compile(r".*\d.*|[A-Za-z][+-]?", re.DOTALL)  # such as B, C4 or 10 years
+
+
+class _Places(NamedTuple):
+    """Where a sample's cells may be cut. The last two fields go by positions in the first."""
+
+    firsts: Array  # 0, and each cell at which a bin may start
+    cuts: Mapping[int, Value]  # the round cut before such a cell, if there is one
+    sharp: Array
+    is_second_best: Array
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,7 +60,6 @@ class SmoothBinner(Method):
     name = "smooth"
     shapes = ("intervals", "categories")
     targets = RATE_TARGETS
-    is_cautious = True
 
     max_bins: int = parameter(8, "The most bins.", 1, 100)
     min_share: float | None = least_share(None)
@@ -78,6 +87,9 @@ class SmoothBinner(Method):
     def scout(self) -> Method:
         return _SharpEdges(max_bins=self.max_bins)
 
+    def size_floors(self, rows: int) -> dict[str, Any]:
+        return {"min_share": self._least_share(rows), "min_events": _USUAL_EVENTS} | self.parameters
+
     def find(self, sample: Sample) -> Found:
         if not rates_differ(sample.tally):
             return Found(sample.fixed)
@@ -87,55 +99,49 @@ class SmoothBinner(Method):
 
     def _along_order(self, sample: Sample) -> Found:
         """The best runs of neighbouring values or categories."""
-        counts, tally = sample.counts, sample.tally
-        sharp, weights = sharp_edges(tally, self.max_bins - 1), tally.weights.sum(axis=0)
-        # The coarse edges have the room to be rounder than the rest, and so are preferred.
-        preferred = sharp.followed_by(quantile_edges(weights, _COARSE_QUANTILES))
-        edges = preferred.followed_by(self._fine_edges(weights, tally))
-        starts, cuts = edges.best, {}
-        if not sample.ordered:
-            starts, cuts = roundest_cuts(counts, edges, self.closed)
-        firsts = with_first(list({*starts.tolist(), *sample.fixed}))
-        cells = counts.runs(firsts)
+        places = self._places_to_cut(sample)
+        firsts = places.firsts
+        cells = sample.counts.runs(firsts)
         if not rates_differ(cells.tally):
             return Found(sample.fixed)
 
-        observed, jumps = Observed.of(cells.tally), firsts.searchsorted(starts[: len(sharp.best)])
-        curve = ordered_curve(observed, jumps) if len(cells) > 2 else unordered_curve(observed)
-        is_second_best = np.full(len(firsts), len(firsts) < len(counts))
-        is_second_best[firsts.searchsorted([0, *starts[: len(preferred.best)], *sample.fixed])] = (
-            False
-        )
-        steps = Steps(
-            cells.tally, curve.values, curve.information, totals_of(cells.tally), is_second_best
-        )
-        trend = steps.plainest_trend(self.trend) if self.trend in _CHOSEN_TRENDS else self.trend
+        observed = Observed.of(cells.tally)
+        curve = ordered_curve(observed, places.sharp) if len(cells) > 2 else unordered_curve(observed)
+        totals = totals_of(cells.tally)
+        steps = Steps(cells.tally, curve.values, curve.information, totals, places.is_second_best)
+        is_chosen = self.trend in ("auto", "monotonic")
+        trend = steps.plainest_trend(self.trend) if is_chosen else self.trend
         least_rows = self.min_samples if sample.ordered else 0
         inner = self._best(steps, trend, sample, firsts.searchsorted(sample.fixed), least_rows)
-        is_noted = self.trend in _CHOSEN_TRENDS and len(inner) > 0 and len(counts) > 2
+        is_noted = is_chosen and len(inner) > 0 and len(cells) > 2
         return Found(
             firsts[inner].tolist() or sample.fixed,
-            cuts=cuts,
+            cuts=places.cuts,
             smoothed=Smoothed(cells, curve),
             notes=(f"trend: {steps.trend_of(inner)}",) if is_noted else (),
         )
+
+    def _places_to_cut(self, sample: Sample) -> _Places:
+        weights = sample.tally.weights.sum(axis=0)
+        sharp = sharp_edges(sample.tally, self.max_bins - 1)
+        # The coarse edges have the room to be rounder than the fine ones, and so are preferred.
+        preferred = sharp.followed_by(quantile_edges(weights, _COARSE_QUANTILES))
+        edges = preferred.followed_by(self._fine_edges(weights, sample.tally))
+        starts, cuts = (
+            (edges.best, {}) if sample.ordered else roundest_cuts(sample.counts, edges, self.closed)
+        )
+        firsts = with_first(list({*starts.tolist(), *sample.fixed}))
+        favourites = [0, *starts[: len(preferred.best)], *sample.fixed]
+        is_second_best = np.full(len(firsts), len(firsts) < len(weights))
+        is_second_best[firsts.searchsorted(favourites)] = False
+        return _Places(firsts, cuts, firsts.searchsorted(starts[: len(sharp.best)]), is_second_best)
 
     def _of_categories(self, sample: Sample) -> Found:
         """Groups by rate, unless the categories' names give an order that the rates bear out."""
         curve = unordered_curve(Observed.of(sample.tally))
         common = common_categories(sample.tally, self.min_samples)
-        along = _order_of_names(sample.counts.values) if common.all() else None
-        if along is not None:
-            runs = self._along_order(
-                replace(sample, counts=sample.counts.take(along), ordered=True)
-            )
-            if runs.smoothed and runs.smoothed.curve.evidence > curve.evidence:
-                return replace(
-                    runs,
-                    groups=groups_of(common, along.argsort(), sorted(runs.starts)),
-                    recorded={"by_name": True},
-                    notes=(_IN_ORDER, *runs.notes) if runs.notes else (),
-                )
+        if common.all() and (in_order := self._in_order_of_names(sample, curve.evidence)):
+            return in_order
 
         is_shrunk = self.shrink == "auto" and _needs_shrinking(sample.tally)
         weight = sample.tally.weights.sum(axis=0)
@@ -154,13 +160,30 @@ class SmoothBinner(Method):
             notes=("the rates are shrunk",) if is_shrunk and starts else (),
         )
 
-    def _fine_edges(self, weights: Array, tally: Tally) -> Edges:
-        return fine_edges(weights, max(_QUANTILES, 2 * self.max_bins), self._least_share(tally))
+    def _in_order_of_names(self, sample: Sample, evidence_by_rate: float) -> Found | None:
+        """Runs of categories such as grades, unless their rates are better taken as unordered."""
+        if (along := _order_of_names(sample.counts.values)) is None:
+            return None
+        runs = self._along_order(replace(sample, counts=sample.counts.take(along), ordered=True))
+        is_monotonic = runs.notes in (("trend: ascending",), ("trend: descending",))
+        to_beat = evidence_by_rate - _LEAN_TO_ORDER if is_monotonic else evidence_by_rate
+        if runs.smoothed is None or runs.smoothed.curve.evidence <= to_beat:
+            return None
+        return replace(
+            runs,
+            groups=np.searchsorted(runs.starts, along.argsort(), "right"),
+            recorded={"by_name": True},
+            notes=(_IN_ORDER, *runs.notes) if len(runs.starts) else (),
+        )
 
-    def _least_share(self, tally: Tally) -> float:
+    def _fine_edges(self, weights: Array, tally: Tally) -> Edges:
+        parts = max(_QUANTILES, 2 * self.max_bins)
+        return fine_edges(weights, parts, self._least_share(int(tally.rows.sum())))
+
+    def _least_share(self, rows: int) -> float:
         if self.min_share is not None:
             return self.min_share
-        return min(_USUAL_SHARE, _USUAL_ROWS / int(tally.rows.sum()))
+        return min(_USUAL_SHARE, _USUAL_ROWS / max(rows, 1))
 
     def _best(
         self,
@@ -180,7 +203,7 @@ class SmoothBinner(Method):
         rows = runs.rows.sum(axis=0)
         large_enough = np.ones(rows.shape, dtype=bool)
         if self.min_share is None:
-            large_enough &= rows >= self._least_share(steps.cells) * rows[0, -1] * (1 - TOLERANCE)
+            large_enough &= rows >= self._least_share(rows[0, -1]) * rows[0, -1] * (1 - TOLERANCE)
         if self.min_events is None and runs.sums is None:
             class_rows = runs.rows[:, :1, -1:]
             expected = rows * (class_rows / rows[0, -1])
@@ -210,7 +233,7 @@ def curve_record(sample: Sample, found: Found) -> CurveRecord:
     if sample.aside is not None and sample.aside.rows.any():
         all_values = sample.tally.pooled(np.zeros(len(sample.tally), np.intp), 1)
         kinds = all_values.followed_by(sample.aside)
-        kinds = kinds.take(kinds.rows.any(axis=0))
+        kinds = kinds.take(np.flatnonzero(kinds.rows.any(axis=0)))
         if rates_differ(kinds):
             curves.append(unordered_curve(Observed.of(kinds)))
     log_factors = [curve.evidence for curve in curves] or [NO_EVIDENCE]

@@ -1,6 +1,6 @@
 """The trend search: the exactly best runs of cells whose rates follow a trend."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -37,7 +37,7 @@ def all_runs(tally: Tally) -> Tally:
 
 
 def allowed_runs(
-    runs: Tally, min_share: float, min_events: int, min_rows: int, fixed_edges: Array
+    runs: Tally, min_share: float, min_events: int, min_rows: int, fixed_edges: Iterable[int]
 ) -> Array:
     """Whether the run from each edge to each later one meets the floors, and spans no fixed cut."""
     weight = runs.weights.sum(axis=0)
