@@ -107,13 +107,10 @@ def _bins_at_levels(curve: Curve, drawn: Array, places: Array, regular: int) -> 
     weighted_rates = np.bincount(places, curve.rates * curve.information)
     levels = weighted_rates[bins] / np.bincount(places, curve.information)[bins]
     bins, levels = bins[levels.argsort()], np.sort(levels)
-    borders = np.array([-np.inf, *(levels[1:] + levels[:-1]) / 2, np.inf])
-    rank = np.zeros(places.max() + 1, dtype=np.intp)
-    rank[bins] = np.arange(len(bins))
-    # A cell that a limit holds in another bin than its level's starts from that bin's border.
-    start = curve.rates.clip(borders[rank[places]], borders[rank[places] + 1])
-    ranks = borders[1:-1].searchsorted(start + drawn - curve.rates)
-    return np.where(places < regular, bins[ranks], places)
+    borders = (levels[1:] + levels[:-1]) / 2
+    # A cell that a limit holds in another bin than that of its level stays there too.
+    is_free = bins[borders.searchsorted(curve.rates)] == places
+    return np.where(is_free, bins[borders.searchsorted(drawn)], places)
 
 
 def _trust(in_sample: Prediction) -> Array:

@@ -106,7 +106,9 @@ class SmoothBinner(Method):
             return Found(sample.fixed)
 
         observed = Observed.of(cells.tally)
-        curve = ordered_curve(observed, places.sharp) if len(cells) > 2 else unordered_curve(observed)
+        curve = (
+            ordered_curve(observed, places.sharp) if len(cells) > 2 else unordered_curve(observed)
+        )
         totals = totals_of(cells.tally)
         steps = Steps(cells.tally, curve.values, curve.information, totals, places.is_second_best)
         is_chosen = self.trend in ("auto", "monotonic")
