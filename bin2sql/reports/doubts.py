@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bin2sql.fitting.diagnostics import LATER_DATES
 from bin2sql.fitting.personal import words_of
+from bin2sql.naming import matching
 from bin2sql.reports.cautions import likely_leak
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, columns_read
@@ -42,10 +43,14 @@ def card_doubts(spec: Binning, card: Scorecard) -> list[str]:
     axes = [axis.name for feature in features if feature.is_pair for axis in feature.cross]
     names = [feature.name for feature in features if not feature.is_pair]
     examined = [spec.features[n] for n in dict.fromkeys([*names, *axes]) if n in spec.features]
-    return list(dict.fromkeys(doubt for feature in examined for doubt in _doubts(feature)))
+    return list(dict.fromkeys(doubt for feature in examined for doubt in _doubts(feature, spec)))
 
 
-def _doubts(feature: Feature) -> Iterator[str]:
+def _doubts(feature: Feature, spec: Binning) -> Iterator[str]:
+    # Only an edit of the spec by hand can rule a column out and leave its points.
+    if names := matching([*spec.exclude, *spec.protected], columns_read(feature.input)):
+        yield f"{feature.name} has points, but the spec rules out {names[0]}. Run `bin2sql scorecard`."
+        return
     removal = f"To remove it, give --exclude {feature.name!r}."
     if leak := likely_leak(feature):
         yield f"{feature.name} has points, but {leak}. {removal}"

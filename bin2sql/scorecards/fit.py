@@ -19,7 +19,8 @@ from bin2sql.spec.feature import Feature
 from bin2sql.spec.score_columns import band_cuts
 from bin2sql.spec.scorecard import CardFit, Scorecard
 
-_NEAR_ENOUGH_FOR_PAIRS = 0.05  # the step of a coefficient, after which pairs are looked for
+# The steps of a coefficient after which pairs are looked for, and after which `--plain` is done.
+_NEAR_ENOUGH_FOR_PAIRS, _EXACT = 0.05, 1e-6
 _UNSETTLED = "The coefficients were still moving, as they do when features separate the classes."
 
 
@@ -91,7 +92,8 @@ class PointsFit:
         """The regression on the terms that are chosen. The penalty always has a part in that."""
         solution = solve(self.rows, here, self._selection.choose)
         if self.settings.plain:
-            solution = solve(self.rows, solution.last.unpenalised(), self._selection.choose)
+            unpenalised = solution.last.unpenalised()
+            solution = solve(self.rows, unpenalised, self._selection.choose, _EXACT)
         if not solution.candidates:
             self._explain([])
             raise self._nothing_usable()

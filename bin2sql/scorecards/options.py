@@ -35,11 +35,10 @@ class Settings:
         chosen: dict[str, Any] = {
             k: v for k, v in {**recorded, **options}.items() if k in _PLAIN_KEYS
         }
-        keep = chosen.pop("keep", ())
-        chosen["exclude"] = tuple(chosen.get("exclude", ()))
-        names = [keep] if isinstance(keep, str) else keep
-        kept = tuple(dict.fromkeys(filter(None, names)))
-        return cls(Scale.of(options, last), Bands.of(options, last), kept, **chosen)
+        for key in chosen.keys() & {"keep", "exclude"}:
+            names = [chosen[key]] if isinstance(chosen[key], str) else chosen[key]
+            chosen[key] = tuple(dict.fromkeys(filter(None, names)))
+        return cls(Scale.of(options, last), Bands.of(options, last), **chosen)
 
     def __post_init__(self) -> None:
         _require_count("--max-features", self.max_features, 0, None)

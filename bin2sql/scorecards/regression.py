@@ -15,13 +15,13 @@ from bin2sql.scorecards.totals import BinnedRows, Model, ModelTerm, Moments
 from bin2sql.spec.transform import Array
 
 _MOST_STEPS = 6  # of those that are not under half as long as the one before
-_MANY_TERMS = 40
-SETTLED = 3e-4  # a Newton step this short leaves an error of about its square
+_MANY_TERMS = 40  # from which the Hessian is updated, and not measured at every step
+_SETTLED = 3e-4  # a Newton step this short leaves an error of about its square
 _LONGEST_STEP = 4.0  # in the log odds between one term's bins; a longer step has overshot
-# Terms are chosen once a step moves the rows' log odds by less than this, or after so many slow ones.
+# Terms are chosen once a step moves the rows' log odds by less than this, or at this slow step.
 _NEAR, _CHOOSING_STEP = 0.15, 3
 _DAMPING = 1e-10  # keeps steps finite among terms that repeat one another, and moves no optimum
-_SPARE_EXCHANGES = 3
+_SPARE_EXCHANGES = 3  # the rounds of pivoting that may make no progress
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def solve(
     rows: BinnedRows,
     here: Quadratic,
     choose: Callable[[Quadratic, Array], Array] | None = None,
-    tolerance: float = SETTLED,
+    tolerance: float = _SETTLED,
 ) -> Solution:
     """Newton's method, from a first pass over the rows.
 

@@ -41,7 +41,7 @@ def with_scorecard(
     about_points = {k: v for k, v in vars(options).items() if k not in ("exclude", "protected")}
     settings = Settings.of(about_points, last.scorecard)
     spec = _without_pairs(last)
-    _require_scorable(spec, settings, force)
+    _require_scorable(spec, force)
     with open_rows(rows, spec) as opened:
         target = spec.target
         if asked != TargetOptions() or rows.weight is not None or target.kind != "binary":
@@ -62,15 +62,13 @@ def _without_pairs(spec: AnySpec) -> AnySpec:
     return replace(spec, features={name: spec.features[name] for name in spec.own_features})
 
 
-def _require_scorable(spec: Binning, settings: Settings, force: bool) -> None:
+def _require_scorable(spec: Binning, force: bool) -> None:
     """Refuse what is known to be wrong before any row is read."""
     if not 0 < len(spec.features) <= MOST_FEATURES:
         raise Bin2SqlError(
             f"a scorecard is fitted from 1 to {MOST_FEATURES} features, and the spec has "
             f"{len(spec.features)}. Run `bin2sql fit DATA --target COLUMN` on that many columns."
         )
-    for name in settings.keep:
-        spec.feature(name)
     if spec.scorecard and not spec.scorecard.measured and not force:
         raise Bin2SqlError(
             "the scorecard's points were written, edited or imported. Replace them with --force."
@@ -89,15 +87,17 @@ def _require_binary(target: Target) -> None:
 def _with_exclude(
     settings: Settings, options: CardOptions, spec: Binning, known: Sequence[str]
 ) -> Settings:
-    """The settings with any new `--exclude`, which outranks a `--keep` from an earlier card."""
+    """The settings with any new `--exclude`, and without an earlier `--keep` that cannot hold."""
     settings = replace(settings, exclude=with_patterns(settings.exclude, options.exclude, known))
     ruled_out = ruled_out_features(spec, settings.exclude)
     if len(ruled_out) == len(spec.features):
         raise nothing_left()
-    for name in settings.keep:
-        if name in ruled_out and options.keep is not None:
-            raise Bin2SqlError(f"--keep cannot give points to {name!r}: {ruled_out[name]}.")
-    return replace(settings, keep=tuple(name for name in settings.keep if name not in ruled_out))
+    if options.keep is not None:
+        for name in settings.keep:
+            if spec.feature(name).name in ruled_out:
+                raise Bin2SqlError(f"--keep cannot give points to {name!r}: {ruled_out[name]}.")
+    keep = tuple(name for name in settings.keep if name in spec.features and name not in ruled_out)
+    return replace(settings, keep=keep)
 
 
 def _with_new_card(

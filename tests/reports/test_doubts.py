@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -124,3 +125,6 @@ def test_each_doubt_is_shown_everywhere_with_a_flag_that_removes_it(cli, caplog)
         printed = cli("scorecard", *flag).stdout
     assert "has points, but" not in printed
     assert list(bin2sql.load().scorecard.features) == ["debt"]
+
+    edited = replace(bin2sql.load(), protected=("DEBT",))
+    assert "but the spec rules out debt" in card_doubts(edited, edited.scorecard)[0]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import bin2sql
 
@@ -48,5 +49,7 @@ def same_card(one, other):
     for name, own in one.features.items():
         assert abs(own.coefficient - other.features[name].coefficient) < 1e-7
         assert own.usual == other.features[name].usual
+    for mine, theirs in zip(one.fit.estimates, other.fit.estimates, strict=True):
+        assert vars(mine) == pytest.approx(vars(theirs), rel=1e-6)
     assert abs(one.fit.fitted.auc - other.fit.fitted.auc) < 2e-6
     assert [b.rows for b in one.fit.fitted.bands] == [b.rows for b in other.fit.fitted.bands]

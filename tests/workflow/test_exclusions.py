@@ -91,6 +91,8 @@ def test_a_pair_can_be_excluded_by_its_name():
 def test_exclude_outranks_only_an_earlier_keep():
     kept = bin2sql.scorecard(BINS, LOANS, keep="income")
     assert "income" not in bin2sql.scorecard(kept, LOANS, exclude="income").scorecard.features
+    refitted = bin2sql.fit(LOANS, into=kept, exclude="income", folds=0)
+    assert "keep" not in bin2sql.scorecard(refitted, LOANS).scorecard.fit.settings
     with pytest.raises(Bin2SqlError, match="cannot give points to 'income': it is excluded"):
         bin2sql.scorecard(BINS, LOANS, keep="income", exclude="income")
 
