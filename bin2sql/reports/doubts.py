@@ -48,8 +48,9 @@ def card_doubts(spec: Binning, card: Scorecard) -> list[str]:
 
 def _doubts(feature: Feature, spec: Binning) -> Iterator[str]:
     # Only an edit of the spec by hand can rule a column out and leave its points.
-    if names := matching([*spec.exclude, *spec.protected], columns_read(feature.input)):
-        yield f"{feature.name} has points, but the spec rules out {names[0]}. Run `bin2sql scorecard`."
+    if ruled_out := matching([*spec.exclude, *spec.protected], columns_read(feature.input)):
+        cause = f"the spec rules out {ruled_out[0]}"
+        yield f"{feature.name} has points, but {cause}. Run `bin2sql scorecard`."
         return
     removal = f"To remove it, give --exclude {feature.name!r}."
     if leak := likely_leak(feature):

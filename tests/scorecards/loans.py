@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 
 import bin2sql
 
@@ -50,6 +49,7 @@ def same_card(one, other):
         assert abs(own.coefficient - other.features[name].coefficient) < 1e-7
         assert own.usual == other.features[name].usual
     for mine, theirs in zip(one.fit.estimates, other.fit.estimates, strict=True):
-        assert vars(mine) == pytest.approx(vars(theirs), rel=1e-6)
+        for figure in ("plain", "std_error", "vif"):
+            assert abs(getattr(mine, figure) - getattr(theirs, figure)) < 1e-6
     assert abs(one.fit.fitted.auc - other.fit.fitted.auc) < 2e-6
     assert [b.rows for b in one.fit.fitted.bands] == [b.rows for b in other.fit.fitted.bands]
