@@ -58,11 +58,11 @@ def cell(key: str, value: Any, means: bool = False, room: int = 40) -> str:
         return figure(value) if means else percentage(value)
     if measure == "ratio":
         return f"{value:.3f}"
-    if measure in ("spread", "profit"):
+    if measure == "spread":
         return figure(value)
     if measure == "z":
         return f"{value:z.1f}"
-    if measure in ("correlation", "vif"):
+    if measure in ("correlation", "vif", "profit"):
         return f"{value:z,.2f}"
     if measure in _SCORES:
         return f"{value:z.4f}"
