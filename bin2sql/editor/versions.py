@@ -78,7 +78,8 @@ def same_bins(one: Feature, other: Feature) -> bool:
     """Whether two features differ in nothing but their statistics and their notes."""
 
     def definition(feature: Feature) -> object:
-        return feature.bins_digest, feature.labels, feature.label_style, feature.fit
+        names = [(part.labels, part.values, part.reserved) for part in (feature, *feature.cross)]
+        return feature.bins_digest, names, feature.label_style, feature.fit
 
     return definition(one) == definition(other)
 

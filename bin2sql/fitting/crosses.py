@@ -86,7 +86,8 @@ def pruned(feature: Feature, counts: Counts, names: Collection[str]) -> tuple[Fe
     table = np.reshape(feature.combinations, sizes)
     axes, places = [], list(np.unravel_index(counts.values, sizes))
     for number, axis in enumerate(feature.cross):
-        if axis.name in names and axis.size > 1 and not (axis.labels or axis.merge):
+        is_by_bin = axis.labels or axis.values or axis.merge or not isinstance(axis.closed, str)
+        if axis.name in names and axis.size > 1 and not is_by_bin:
             axis, new_places = _coarser(axis, np.moveaxis(table, number, 0))
             table = table.take(np.unique(new_places, return_index=True)[1], axis=number)
             places[number] = new_places[places[number]]

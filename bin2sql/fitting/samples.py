@@ -55,7 +55,8 @@ def sample_of(method: Method, counts: Counts) -> Sample:
     grouped = is_grouped(method, counts)
     if not len(counts) and counts.type not in (CATEGORICAL if grouped else ORDERED):
         counts = replace(counts, type="text" if grouped else "number")
-    bins: dict[str, Any] = {"groups": ()} if grouped else {"cuts": vars(method).get("cuts", ())}
+    intervals = {"cuts": vars(method).get("cuts", ()), "closed": method.closed}
+    bins: dict[str, Any] = {"groups": ()} if grouped else intervals
     try:
         fixed_cuts(method, counts.type)
         blank = Feature(counts.name, counts.type, special=method.special, **bins)

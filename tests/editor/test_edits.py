@@ -199,3 +199,27 @@ def test_thousands_of_categories_are_searched_and_seldom_seen_ones_stay_out():
         page.do("save")
     assert "person" not in Path("bins.yml").read_text()
     assert_as_recounted(data)
+
+
+def test_sides_values_and_reserved_names_are_edited_and_saved(frame):
+    keys = {"cuts": [30, 30, 60], "closed": ["left", "right", "right"], "values": [4, 3, 2, 1]}
+    Spec.of([Feature("age", "integer", **keys)], Target("bad", 1)).save()
+    with editing(frame) as page:
+        page.edit("age", "value", bin=-3, text="null")
+        page.edit("age", "label", bin=-3, text="Unknown")
+        page.do("save")
+        assert bin2sql.load().feature("age").reserved == {
+            "missing": {"label": "Unknown", "value": None}
+        }
+        page.edit("age", "move_cut", cut=2, to="50")
+        shown = page.edit("age", "split_bin", bin=3)
+        expected = [
+            (frame.age < 30).sum(),
+            (frame.age == 30).sum(),
+            frame.age.between(31, 50).sum(),
+        ]
+        assert column(shown, "rows")[:3] == expected
+        page.edit("age", "value", bin=4, text="0.5")
+        page.do("save")
+    assert bin2sql.load().feature("age").values == (4, 3, 2, 1, 0.5)
+    assert_as_recounted(frame)

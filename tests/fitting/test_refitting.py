@@ -192,3 +192,23 @@ def test_each_source_of_a_setting_overrides_the_less_particular_ones(cli, loans)
     assert step_after("--recipe", "recipe.yml") == 4
     assert step_after("--recipe", "recipe.yml", "--set", "step=3") == 3
     assert step_after("--recipe", "recipe.yml", "--set", "x.step=2", "--set", "step=3") == 2
+
+
+def test_values_and_reserved_names_are_hand_work_that_a_refit_keeps_or_reports(cli, loans):
+    cli(*FIT, "-f", "x:quantile", "--set", "bins=3")
+    spec = bin2sql.load().set_values("x", [3, 2, 1])
+    spec.set_reserved("x", "missing", label="Unknown", value=0).save()
+    assert "edited by hand" in cli("fit", "-f", "x", status=2).stderr
+    assert "the values stayed" in cli("fit", "-f", "x", "--where", "x > 9", "--force").stderr
+    assert saved().written_values == {0: 3, 1: 2, 2: 1, -3: 0}
+    assert "dropped the values" in cli("fit", "-f", "x", "--set", "bins=2").stderr
+    assert (saved().values, saved().reserved) == (None, {"missing": {"label": "Unknown"}})
+
+
+def test_cuts_with_their_own_sides_are_counted_kept_by_manual_and_reported_when_lost(cli, loans):
+    sides = ("--set", "cuts=[0, 0, 5]", "--set", "closed=[left, right, right]")
+    cli(*FIT, "-f", "x:manual", *sides)
+    cli("fit", "-f", "x")
+    expected = [(loans.x < 0).sum(), (loans.x == 0).sum(), loans.x.between(1, 5).sum()]
+    assert [item.rows for item in saved().counted.bins[:3]] == expected
+    assert "are now all left" in cli("fit", "-f", "x:quantile").stderr
