@@ -93,11 +93,10 @@ def grade_table(drift: Drift) -> list[Record]:
 
 def grades_text(grades: Sequence[GradeDrift]) -> str:
     """A sentence on some miscalibrated grades."""
-    names = [
-        repr(grade.grade) if grade.period is None else f"{grade.grade!r} in period {grade.period}"
-        for grade in grades
-    ]
-    return f"The odds are over twice or under half the predicted ones in grade {listing(names, 5)}."
+    names = listing(dict.fromkeys(repr(grade.grade) for grade in grades), 5)
+    periods = dict.fromkeys(grade.period for grade in grades if grade.period is not None)
+    place = f", in period {listing(periods, 5)}" if periods else ""
+    return f"The odds are over twice or under half the predicted ones for grade {names}{place}."
 
 
 def moves_text(moves: Sequence[ScoreMove]) -> str | None:

@@ -23,6 +23,7 @@ def card_heading(spec: Binning, card: Scorecard) -> str:
         if target.positive is not None
         else "of the event"
     )
+    means = "means" if card.scaling or card.reverse else "is taken to mean"
     chance, change = ("higher", "halve") if card.reverse else ("lower", "double")
     scale = "The card has no scaling, so a score stands for no probability."
     if card.scaling:
@@ -31,7 +32,7 @@ def card_heading(spec: Binning, card: Scorecard) -> str:
             f"At {points} the odds are {odds} to 1 against, and every {pdo} points {change} them."
         )
     return (
-        f"A higher score means a {chance} chance {event}. A score is {card.base} plus the points "
+        f"A higher score {means} a {chance} chance {event}. A score is {card.base} plus the points "
         f"of its bins, from {card.lowest} to {card.highest}. {scale}"
     )
 

@@ -1,5 +1,8 @@
 """The test of a card's predicted rates, in all and by grade, in `drift` and the report."""
 
+import html
+from pathlib import Path
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -52,9 +55,19 @@ def test_one_miscalibrated_grade_fails_a_run_whose_overall_rate_holds(reverse, w
     chances = spec.transform(new[:4], "probability").probability.tolist()
     assert [grade.predicted for grade in result.grades] == pytest.approx(chances)
     bin2sql.report(spec, tmp_path / "report.html", new)
-    page = (tmp_path / "report.html").read_text("utf-8").replace("&#39;", "'")
+    page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
     assert "it is miscalibrated in grade 'A'" in page
     assert "it misses its predicted rate in grade 'D'" in page
+
+
+def test_a_grade_that_fails_in_one_period_is_named(cli):
+    card(totals(100_000, 0), **GRADES).save()
+    worse = totals(20_000, 1, [0.02, *RATES[1:]]).assign(month="June")
+    pd.concat([worse, totals(400_000, 2).assign(month="May")]).to_csv("new.csv", index=False)
+    sentence = "the predicted ones for grade 'A', in period June."
+    assert sentence in cli("drift", "new.csv", "--by", "month", status=1).stdout
+    cli("report", "--data", "new.csv", "--by", "month", "-o", "report.html")
+    assert sentence in html.unescape(Path("report.html").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("weight", [None, "w"])

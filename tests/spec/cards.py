@@ -28,7 +28,8 @@ def with_card(spec, seed=0, spread=6, names=None, codes=None, bin_codes=(None,),
         )
         features[name] = FeaturePoints(lines, (codes or {}).get(name), digest=feature.bins_digest)
     bands = score_bands([545, 550, 551, 560])
-    return replace(spec, scorecard=Scorecard(550, features, Scaling(), bands, reverse=reverse))
+    scaling = Scaling(542.57, 50, 11.3) if reverse else Scaling()  # fractions, as a range gives
+    return replace(spec, scorecard=Scorecard(550, features, scaling, bands, reverse=reverse))
 
 
 def exact_totals(spec, ids):

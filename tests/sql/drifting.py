@@ -47,9 +47,10 @@ def new_rows():
 
 @cache
 def weighted_spec():
-    """A card, and the feature `noise`, which has no points."""
+    """A reversed and calibrated card, and the feature `noise`, which has no points."""
     rows = loans(4000)
-    card = carded(rows, {"secured": None, "age": {"cuts": [46]}}, "w", folds=0)
+    scale = {"reverse": True, "range": (0, 100), "base_rate": 0.3}
+    card = carded(rows, {"secured": None, "age": {"cuts": [46]}}, "w", folds=0, **scale)
     noise = bin2sql.fit(rows, "bad", {"noise": {"cuts": [0]}}, weight="w", folds=0)
     return card.with_features(noise.features.values())
 

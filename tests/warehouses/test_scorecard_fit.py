@@ -15,11 +15,12 @@ LOANS = loans(2000)
 def test_the_card_its_moves_and_its_cutoffs_are_those_of_a_frame(warehouse):
     table = warehouse.load(pa.Table.from_pandas(LOANS))
     spec = bin2sql.fit(LOANS, "bad", RECIPE, weight="w")
-    expected = bin2sql.scorecard(spec, LOANS, pairs=1)
-    found = bin2sql.scorecard(spec, table, engine=warehouse.address, pairs=1)
+    options = {"pairs": 1, "range": (300, 850), "reverse": True, "grades": [0.1, 0.3]}
+    expected = bin2sql.scorecard(spec, LOANS, **options)
+    found = bin2sql.scorecard(spec, table, engine=warehouse.address, **options)
     assert "age_by_secured" in expected.features
     same_card(found.scorecard, expected.scorecard)
-    old = bin2sql.scorecard(spec, LOANS, max_features=2)
+    old = bin2sql.scorecard(spec, LOANS, max_features=2, reverse=True)
     moves = bin2sql.diff(old, found, table, engine=warehouse.address).scores
     assert moves == bin2sql.diff(old, found, LOANS).scores
     # These weights and amounts add up exactly, in any order.

@@ -76,11 +76,12 @@ def card_section(spec: Binning, evidence: Evidence) -> Section | None:
             cause = "the spec has no target. Run `bin2sql recount DATA`"
         section.add(Text(f"The ROC curve was not measured: {cause}.", "watch"))
 
-    calibrations = {
-        d.name: _calibration(spec, d) for d in scored if card.scaling and d.target.kind == "binary"
-    }
+    calibrations = {dataset.name: _calibration(spec, dataset) for dataset in scored}
     _add_performance(section, card, judged, calibrations)
-    bands = {d.name: _bands(card, d, evidence.cuts, calibrations.get(d.name)) for d in scored}
+    bands = {
+        dataset.name: _bands(card, dataset, evidence.cuts, calibrations[dataset.name])
+        for dataset in scored
+    }
     if card.is_graded:
         for dataset in scored:
             section.findings += _grade_findings(dataset, bands[dataset.name][:-1])
@@ -108,13 +109,15 @@ def _has_both_classes(dataset: Dataset) -> bool:
     return bool(dataset.scores and dataset.scores.tally.weights.sum(axis=1).all())
 
 
-def _calibration(spec: Binning, dataset: Dataset) -> Calibration:
-    assert dataset.scores
+def _calibration(spec: Binning, dataset: Dataset) -> Calibration | None:
+    """Return what a sample's outcomes are tested against, if it has any and the card predicts."""
+    card, scores = spec.require_scorecard(), dataset.scores
+    if not (scores and card.scaling and dataset.target.kind == "binary"):
+        return None
     is_counted = all(feature.counted for feature in spec.features.values() if feature.points)
     fitted = (score_outcomes(spec) if is_counted else None) or NO_OUTCOMES
     if not dataset.target.weight:
         fitted = replace(fitted, row_variance=0.0)
-    card, scores = spec.require_scorecard(), dataset.scores
     return Calibration.of(card, scores.values, scores.tally, fitted)
 
 
@@ -146,7 +149,8 @@ def _grade_findings(dataset: Dataset, grades: Sequence[Record]) -> list[Finding]
             ]
             text = f"In the {dataset.name} rows it {miss} in grade {listing(names, 5)}."
             findings.append(Finding(_tested_rate(off[0]).mark, "Scorecard", text))
-    if dataset.periods and (by_period := dataset.periods.miscalibrated_grades):
+    by_period = [] if dataset.periods is None else dataset.periods.miscalibrated_grades
+    if by_period and not any(finding.mark == "alert" for finding in findings):
         findings.append(Finding("alert", "Scorecard", grades_text(by_period)))
     return findings
 
@@ -155,9 +159,11 @@ def _add_performance(
     section: Section,
     card: Scorecard,
     judged: Sequence[Dataset],
-    calibrations: Mapping[str, Calibration],
+    calibrations: Mapping[str, Calibration | None],
 ) -> None:
-    measured = {d.name: _performance(card, d, calibrations.get(d.name)) for d in judged}
+    measured = {
+        dataset.name: _performance(card, dataset, calibrations[dataset.name]) for dataset in judged
+    }
     records = [{"sample": name, **figures} for name, figures in measured.items()]
     for record, dataset in zip(records, judged, strict=True):
         name, figures = dataset.name, measured[dataset.name]
@@ -228,7 +234,6 @@ def _bands(
     # Rows with no target are in a band's size, though not in its rates.
     everyone = dataset.all_scores or dataset.scores
     sizes = everyone.tally.pooled(np.searchsorted(cuts, everyone.values, "right"), len(labels))
-
     tests = [*calibration.by_band(tally, cuts), calibration.overall(tally)] if calibration else []
 
     def band_record(place: int, label: str, in_band: Array, size: Tally) -> Record:
