@@ -1,8 +1,7 @@
-"""Naming an option as its caller spells it.
+"""Naming an option as its caller spells it: a flag on the command line, a keyword in Python.
 
-Messages are written with the command line's flags and commands. For a caller in Python, they are
-turned here into keywords and functions. A user's own text is left as it is: whatever stands in
-quotes, and the names and paths that have been passed to `keep_as_typed`.
+A message marks each option with `flag` or `switch`, and each command with `command`. The mark gives
+the words for whoever is calling at that moment, so it belongs in a function and not in a constant.
 """
 
 import re
@@ -15,7 +14,111 @@ from bin2sql.options import RECORDS, options_of
 _on_command_line = ContextVar("on_command_line", default=False)
 
 # The flags whose keyword is not their own name.
-_KEYWORDS = {"from": "table", "type": "types", "set": "settings", "spec": "into", "f": "features"}
+_KEYWORDS = {
+    "--from": "table",
+    "--type": "types",
+    "--set": "settings",
+    "--spec": "into",
+    "-f": "features",
+}
+_FIELDS_OF_DBT = {
+    "--dbt-target": "target",
+    "--project-dir": "project_dir",
+    "--profiles-dir": "profiles_dir",
+}
+_QUOTED = re.compile(r"""\$?('.*'|".*")""")
+_NUMBER = re.compile(r"\d+(\.\d+)?")
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    """Keep the flags in the messages that are made while the block runs."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
+def flag(name: str, value: object = None) -> str:
+    """An option that takes a value, with or without one.
+
+    >>> print(flag("--from"), flag("--skip", 1), flag("--where", ""), flag("--type", "zip=text"))
+    `table` skip=1 where="" types={"zip": "text"}
+    """
+    typed = None if value is None else _as_typed(str(value))
+    if _on_command_line.get():
+        return name if typed is None else f"{name} {typed}"
+    if name in _FIELDS_OF_DBT:
+        return f"`Dbt({_FIELDS_OF_DBT[name]}={typed or '...'})`"
+    if typed is None:
+        return f"`{_keyword(name)}`"
+    quoted = _QUOTED.fullmatch(typed)
+    if name == "--type":
+        column, _, kind = (typed[1:-1] if quoted else typed).rpartition("=")
+        return f'types={{"{column}": "{kind}"}}'
+    if typed == "spaces":  # our own word, which would pass for the text between the fields
+        return f'{_keyword(name)}="spaces" (as {name} spaces)'
+    if quoted:
+        return f"{_keyword(name)}={quoted[1]}"
+    return (
+        f"{_keyword(name)}={typed}" if _NUMBER.fullmatch(typed) else f'{_keyword(name)}="{typed}"'
+    )
+
+
+def switch(name: str) -> str:
+    """An option that takes no value.
+
+    >>> print(switch("--join-tables"), switch("--no-header"))
+    join_tables=True header=False
+    """
+    if _on_command_line.get():
+        return name
+    if name.startswith("--no-"):
+        return f"{_keyword(name.removeprefix('--no-'))}=False"
+    return f"{_keyword(name)}=True"
+
+
+def command(line: str) -> str:
+    """A command line, or the call that does the same, between backticks.
+
+    >>> print(command("bin2sql recount DATA --target COLUMN"))
+    `bin2sql.recount(spec, data, target="COLUMN")`
+    """
+    if _on_command_line.get():
+        return f"`{line}`"
+    start, *options = re.split(r" (?=--)", line.removeprefix("bin2sql "))
+    name, _, data = start.partition(" ")
+    arguments = [] if name == "fit" else ["spec"]
+    if data or name == "scorecard":
+        arguments.append("data")
+    for option in options:
+        option_name, _, value = option.partition(" ")
+        if option_name != "--check":  # in Python, the caller has the text to compare
+            arguments.append(flag(option_name, value) if value else switch(option_name))
+    return f"`bin2sql.{name}({', '.join(arguments)})`"
+
+
+def _keyword(name: str) -> str:
+    return _KEYWORDS.get(name, name.lstrip("-").replace("-", "_"))
+
+
+def _as_typed(value: str) -> str:
+    """A value as a shell takes it, if it is empty or has a space."""
+    needs_quotes = not value or (" " in value and not _QUOTED.fullmatch(value))
+    return f'"{value}"' if needs_quotes else value
+
+
+# For the messages that have no marks yet
+
+# The flags whose keyword is not their own name.
+_KEYWORDS_PLAIN = {
+    "from": "table",
+    "type": "types",
+    "set": "settings",
+    "spec": "into",
+    "f": "features",
+}
 _OF_DBT = {"dbt-target": "target", "project-dir": "project_dir", "profiles-dir": "profiles_dir"}
 _DECLARED = {name.replace("_", "-"): option for name, option in options_of(*RECORDS).items()}
 _SWITCHES = (
@@ -52,10 +155,10 @@ _OTHERS = (
     *("by", "data", "engine", "prefix", "schema", "sheet", "sql", "value", "no-header"),
     *("development", "against"),
 )
-_NAMES = sorted({*_KEYWORDS, *_OF_DBT, *_SWITCHES, *_VALUES, *_OTHERS}, key=len, reverse=True)
+_NAMES = sorted({*_KEYWORDS_PLAIN, *_OF_DBT, *_SWITCHES, *_VALUES, *_OTHERS}, key=len, reverse=True)
 _FLAG = re.compile(rf"(?<![\w'-])(?:--({'|'.join(_NAMES)})|-(f))(?![\w-])")
 _COMMAND = re.compile(r"`(?:bin2sql )?(fit|recount|generate|scorecard)( DATA)?((?: [^`]*)?)`")
-_QUOTED = r"""(?<!\w)(?:'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")(?!\w)"""
+_QUOTED_PLAIN = r"""(?<!\w)(?:'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")(?!\w)"""
 # Only the rare texts that look like a flag or a command are held.
 _users_texts: set[str] = set()
 
@@ -66,16 +169,6 @@ def keep_as_typed(text: str) -> None:
         _users_texts.add(text)
 
 
-@contextmanager
-def on_command_line() -> Iterator[None]:
-    """Keep the flags in the messages that are made while the block runs."""
-    token = _on_command_line.set(True)
-    try:
-        yield
-    finally:
-        _on_command_line.reset(token)
-
-
 def in_callers_words(message: str) -> str:
     """The message as it is on the command line, or else for Python.
 
@@ -84,7 +177,7 @@ def in_callers_words(message: str) -> str:
     >>> print(in_callers_words("Pass --type zip=text or --skip 1, with --force."))
     Pass types={"zip": "text"} or skip=1, with force=True.
     """
-    if _on_command_line.get():
+    if _on_command_line.get() or "(as --" in message:
         return message
     return _with_keywords(_with_calls(message))
 
@@ -92,7 +185,7 @@ def in_callers_words(message: str) -> str:
 def _our_own(pattern: re.Pattern[str], message: str) -> Iterator[re.Match[str]]:
     """The matches that do not start within a user's text."""
     names = [rf"(?<![\w-]){re.escape(text)}(?![\w-])" for text in _users_texts.copy()]
-    spans = [text.span() for form in (_QUOTED, *names) for text in re.finditer(form, message)]
+    spans = [text.span() for form in (_QUOTED_PLAIN, *names) for text in re.finditer(form, message)]
     for match in pattern.finditer(message):
         if not any(start <= match.start() < end for start, end in spans):
             yield match
@@ -122,13 +215,16 @@ def _with_keywords(message: str) -> str:
         name = flag[1] or flag[2]
         value = re.compile(f" ({_VALUES.get(name, '(?!)')})").match(message, flag.end())
         if flag.start() >= done:
-            pieces += [message[done : flag.start()], _keyword(name, value[1] if value else None)]
+            pieces += [
+                message[done : flag.start()],
+                _keyword_plain(name, value[1] if value else None),
+            ]
             done = (value or flag).end()
     return "".join(pieces) + message[done:]
 
 
-def _keyword(flag: str, value: str | None) -> str:
-    keyword = _KEYWORDS.get(flag, flag.replace("-", "_"))
+def _keyword_plain(flag: str, value: str | None) -> str:
+    keyword = _KEYWORDS_PLAIN.get(flag, flag.replace("-", "_"))
     if flag == "no-header":
         return "header=False"
     if flag in _OF_DBT:

@@ -10,6 +10,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.parity.results import CheckResult
 from bin2sql.spec.binning import Binning, require_spec
 from bin2sql.sql.names import NameCase
+from bin2sql.wording import flag, switch
 from bin2sql.workflow.check import run_check
 from bin2sql.workflow.check_python import run_python_check
 from bin2sql.workflow.rows import Data, DataOptions, Rows
@@ -51,14 +52,20 @@ def check(
     _check_options(chosen, rows, sql, shaped, join_tables, schema or prefix)
     if emit is not None or python is not None:
         if emit not in (None, "python"):
-            raise Bin2SqlError(f"{emit!r} cannot be checked. Use `--emit python`, or leave it out.")
+            raise Bin2SqlError(
+                f"{emit!r} cannot be checked. Use `{flag('--emit', 'python')}`, or leave it out."
+            )
         if dialect or sql or against or join_tables or name_case:
-            raise Bin2SqlError("a Python module runs no SQL. Leave out --dialect and the like.")
+            raise Bin2SqlError(
+                f"a Python module runs no SQL. Leave out {flag('--dialect')} and the like."
+            )
         if python is not None and value:
-            raise Bin2SqlError("a saved module is checked as it is. Leave out --value.")
+            raise Bin2SqlError(f"a saved module is checked as it is. Leave out {flag('--value')}.")
         return run_python_check(spec, chosen, rows, python, value)
     if against and rows.data is None:
-        raise Bin2SqlError("--against compares an output with the rows. Give --data.")
+        raise Bin2SqlError(
+            f"{flag('--against')} compares an output with the rows. Give {flag('--data')}."
+        )
     if not isinstance(against, Mapping | None):
         raise Bin2SqlError('`against` is a mapping, such as {"score": "old_score"}.')
     return run_check(
@@ -87,19 +94,21 @@ def _check_options(
     rows.require_data_for_options()
     spec.require_features()
     faults = {
-        "--sql is empty. Give the path of a saved file, or leave it out.": sql == "",
-        "--data is empty. Give a file, a table or a query, or leave it out.": (
+        f"{flag('--sql')} is empty. Give the path of a saved file, or leave it out.": sql == "",
+        f"{flag('--data')} is empty. Give a file, a table or a query, or leave it out.": (
             isinstance(rows.data, str) and not rows.data.strip()
         ),
-        "--sql checks the file as it is. Leave out --value, --name-case and --join-tables.": (
-            sql is not None and (shaped or join_tables)
-        ),
-        "--join-tables checks the tables in an engine. Give --engine.": (
+        (
+            f"{flag('--sql')} checks the file as it is. Leave out {flag('--value')}, "
+            f"{flag('--name-case')} and {switch('--join-tables')}."
+        ): (sql is not None and (shaped or join_tables)),
+        f"{switch('--join-tables')} checks the tables in an engine. Give {flag('--engine')}.": (
             join_tables and rows.engine is None
         ),
-        "--schema and --prefix name dimension tables. Add --join-tables.": (
-            table_name and not join_tables
-        ),
+        (
+            f"{flag('--schema')} and {flag('--prefix')} name dimension tables. Add "
+            f"{switch('--join-tables')}."
+        ): (table_name and not join_tables),
     }
     for message, is_at_fault in faults.items():
         if is_at_fault:

@@ -11,6 +11,7 @@ from bin2sql.scorecards.cutoffs import Cutoffs, cutoffs_of, require_sound
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.feature import stale_card
 from bin2sql.spec.scorecard import Scorecard
+from bin2sql.wording import flag
 from bin2sql.workflow.cutoffs import CutoffCounter
 from bin2sql.workflow.rows import Data, NewRowKeywords, Rows
 
@@ -47,11 +48,16 @@ def cutoffs(
         try:
             old_card = _current_card(against)
         except Bin2SqlError as error:
-            raise Bin2SqlError(f"cannot use the spec of --against: {error}") from None
+            raise Bin2SqlError(f"cannot use the spec of {flag('--against')}: {error}") from None
         if accept is None and at is None and gain is None:
-            raise Bin2SqlError("--against compares the cards at a cut-off. Give --accept or --at.")
+            raise Bin2SqlError(
+                f"{flag('--against')} compares the cards at a cut-off. Give {flag('--accept')} or "
+                f"{flag('--at')}."
+            )
     if data is not None and development is not None:
-        raise Bin2SqlError("--development stands in for the spec's source. Give it or the data.")
+        raise Bin2SqlError(
+            f"{flag('--development')} stands in for the spec's source. Give it or the data."
+        )
     columns = by if isinstance(by, Iterable) and not isinstance(by, str) else [by]
     counter = CutoffCounter(spec, choice, [str(c) for c in columns if c is not None], against)
     if data is None:

@@ -11,6 +11,7 @@ from bin2sql.spec.binning import Binning, require_spec
 from bin2sql.sql.dialects.registry import get_dialect
 from bin2sql.sql.names import NameCase
 from bin2sql.sql.user_sql import Variables, has_variable, require_plain_name
+from bin2sql.wording import command, flag
 
 
 def generate(
@@ -51,7 +52,7 @@ def generate(
     require_spec(spec)
     output_format = get_format(emit)
     if not spec.features:
-        raise Bin2SqlError("the spec has no features. Run `bin2sql fit DATA`.")
+        raise Bin2SqlError(f"the spec has no features. Run {command('bin2sql fit DATA')}.")
     options = GenerateOptions(
         emit=emit,
         dialect=dialect,
@@ -78,8 +79,8 @@ def generate(
     variables = Variables(allowed=templated)
     options = replace(
         options,
-        schema=variables.hidden(schema, "--schema"),
-        table=variables.hidden(table, "--from"),
+        schema=variables.hidden(schema, flag("--schema")),
+        table=variables.hidden(table, flag("--from")),
     )
     with variables.named_in_errors():
         sql = output_format.render(spec, options)

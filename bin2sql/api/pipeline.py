@@ -182,7 +182,8 @@ class BinningPipeline(TransformerMixin, BinsEstimator):  # type: ignore[misc]
 
     @property
     def _spec(self) -> Spec:
-        check_is_fitted(self, msg="This %(name)s has no bins yet. Call `run` or `fit` first.")
+        advice = "This %(name)s has no bins yet. Call `run` or `fit` first."  # as typed
+        check_is_fitted(self, msg=advice)
         return self.spec_
 
     def _require_values_of_bins(self) -> None:

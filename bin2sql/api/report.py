@@ -10,6 +10,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.options import CutoffOptions
 from bin2sql.spec.binning import require_spec
 from bin2sql.sql.dialects.registry import get_dialect
+from bin2sql.wording import flag
 from bin2sql.workflow.rows import Data, NewRowKeywords, Rows
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def report(
     if suffix not in (".html", ".htm", ".xlsx"):
         raise Bin2SqlError(f"cannot write {path}. End the name in .html or .xlsx.")
     if data is None and (by or every):
-        raise Bin2SqlError("drift by period needs rows. Pass --data.")
+        raise Bin2SqlError(f"drift by period needs rows. Pass {flag('--data')}.")
     cutoff = CutoffOptions(accept=accept, at=at)
     if cutoff != CutoffOptions():
         require_sound(cutoff, spec.require_scorecard())

@@ -189,7 +189,9 @@ class Inspection:
             if self.case.type in TEMPORAL:
                 what, kind = "times of day", "date"
             names = [self.script.restored(c.name) for c in self.case.input.find_all(exp.Column)]
-            fix = f" If there are none, give --type {names[0]}={kind}." if len(names) == 1 else ""
+            fix = ""
+            if len(names) == 1:
+                fix = f" If there are none, give --type {names[0]}={kind}."  # as typed
             message = f", as no branch takes the {what} between two ranges.{fix}"
             yield self.finding("gap", step_above, fractions, message)
 

@@ -15,6 +15,7 @@ from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.io.file import SpecFile
 from bin2sql.spec.records import DataRecord
+from bin2sql.wording import command
 from bin2sql.workflow.jobs import require_predictors
 from bin2sql.workflow.open_rows import open_rows
 from bin2sql.workflow.rows import Rows
@@ -178,7 +179,7 @@ def save_copy(session: Session) -> None:
     try:
         spec = _with_changes(session, session.saved)
     except Bin2SqlError as error:
-        notes.warning(f"The copy needs `bin2sql recount`, as counting failed: {error}")
+        notes.warning(f"The copy needs {command('bin2sql recount')}, as counting failed: {error}")
         save_draft(session)
     else:
         _write_copy(session, spec)

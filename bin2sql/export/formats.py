@@ -12,6 +12,7 @@ from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.export.header import COMMENTS, Comment
 from bin2sql.spec.binning import Binning
 from bin2sql.sql.names import NameCase
+from bin2sql.wording import flag, switch
 
 
 @dataclass(frozen=True)
@@ -84,40 +85,49 @@ class Format:
         if self.is_sql:
             self._require_suitable_for_sql(options)
         elif sql_flags := _sql_flags(options):
-            raise Bin2SqlError(f"`--emit {self.name}` writes no SQL. Drop {', '.join(sql_flags)}.")
+            raise Bin2SqlError(
+                f"`{flag('--emit', self.name)}` writes no SQL. Drop {', '.join(sql_flags)}."
+            )
         if options.sets_drift and not self.measures_drift:
             raise Bin2SqlError(
-                "--by, --every, --max-psi, --count, --weight and --target are for `--emit drift`."
+                f"{flag('--by')}, {flag('--every')}, {flag('--max-psi')}, {flag('--count')}, "
+                f"{flag('--weight')} and {flag('--target')} are for `{flag('--emit', 'drift')}`."
             )
 
     def _require_suitable_for_sql(self, options: GenerateOptions) -> None:
-        flag = f"`--emit {self.name}`"
+        emit = f"`{flag('--emit', self.name)}`"
         if options.dialect is None:
-            raise Bin2SqlError(f"{flag} writes SQL, so it needs a dialect. Give --dialect.")
+            raise Bin2SqlError(
+                f"{emit} writes SQL, so it needs a dialect. Give {flag('--dialect')}."
+            )
         if self.reads_table and not options.table:
-            raise Bin2SqlError(f"{flag} needs a table or query to read. Give --from.")
+            raise Bin2SqlError(f"{emit} needs a table or query to read. Give {flag('--from')}.")
         if options.table and not self.reads_table:
-            raise Bin2SqlError(f"{flag} reads no table. Drop --from, or use `--emit select`.")
+            raise Bin2SqlError(
+                f"{emit} reads no table. Drop {flag('--from')}, or use "
+                f"`{flag('--emit', 'select')}`."
+            )
         if options.join_tables and not self.can_join:
-            raise Bin2SqlError(f"{self.name} cannot hold a join. Use `--emit select`.")
+            raise Bin2SqlError(f"{self.name} cannot hold a join. Use `{flag('--emit', 'select')}`.")
         if options.names_tables and not (options.join_tables or self.creates_tables):
             raise Bin2SqlError(
-                "--schema and --prefix name dimension tables. Use `--emit tables` or --join-tables."
+                f"{flag('--schema')} and {flag('--prefix')} name dimension tables. Use "
+                f"`{flag('--emit', 'tables')}` or {switch('--join-tables')}."
             )
 
 
 def _sql_flags(options: GenerateOptions) -> list[str]:
     """The flags of the options that were set and that only SQL has a use for."""
     values = {
-        "--dialect": options.dialect,
-        "--from": options.table,
-        "--join-tables": options.join_tables,
-        "--schema": options.schema,
-        "--prefix": options.prefix,
-        "--name-case": options.name_case,
-        "--templated": options.templated,
+        flag("--dialect"): options.dialect,
+        flag("--from"): options.table,
+        switch("--join-tables"): options.join_tables,
+        flag("--schema"): options.schema,
+        flag("--prefix"): options.prefix,
+        flag("--name-case"): options.name_case,
+        switch("--templated"): options.templated,
     }
-    return [flag for flag, value in values.items() if value not in (None, False)]
+    return [name for name, value in values.items() if value not in (None, False)]
 
 
 FORMATS = (
@@ -128,7 +138,10 @@ FORMATS = (
         can_join=False,
     ),
     Format(
-        "select", "every column of --from, plus the bin columns", "sql:select", reads_table=True
+        "select",
+        "every column of --from, plus the bin columns",  # as typed
+        "sql:select",
+        reads_table=True,
     ),
     Format(
         "tables",
@@ -146,7 +159,7 @@ FORMATS = (
     Format("parity", "a query that returns no rows where SQL agrees with Python", "sql:parity"),
     Format(
         "drift",
-        "a query that gives each feature's PSI and state on --from",
+        "a query that gives each feature's PSI and state on --from",  # as typed
         "sql:drift",
         reads_table=True,
         measures_drift=True,

@@ -33,6 +33,7 @@ from bin2sql.spec.score_columns import (
 )
 from bin2sql.spec.scorecard import Scaling
 from bin2sql.spec.values import NUMERIC, Value, ValueType, spell
+from bin2sql.wording import flag
 
 _TARGET = "bin2sql_total"
 # Integers are doubles, so that a column with fractions is binned as everywhere else.
@@ -83,7 +84,7 @@ def render(spec: Binning, options: GenerateOptions) -> str:
 
 
 def _refusal(what: str) -> Bin2SqlError:
-    return Bin2SqlError(f"PMML cannot {what}. Use `--emit python`.")
+    return Bin2SqlError(f"PMML cannot {what}. Use `{flag('--emit', 'python')}`.")
 
 
 def _element(tag: str, /, *children: Element, text: Value = "", **attributes: Value) -> Element:

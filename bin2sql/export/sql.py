@@ -18,6 +18,7 @@ from bin2sql.sql.joins import Binner
 from bin2sql.sql.names import with_name_case
 from bin2sql.sql.table_script import bin_table_script, table_script
 from bin2sql.sql.user_sql import relation, selected_names
+from bin2sql.wording import flag
 
 
 def columns(spec: Binning, options: GenerateOptions) -> str:
@@ -89,8 +90,8 @@ def _refuse_totals(options: GenerateOptions) -> None:
     """Refuse a scorecard's totals in a format that is about single features."""
     if totals := [name for name in value_names(options.value) if name in TOTAL_KINDS]:
         raise Bin2SqlError(
-            f"`--emit {options.emit}` is about single features, so it has no {totals[0]}. "
-            "Use `--emit select`, or leave out --value."
+            f"`{flag('--emit', options.emit)}` is about single features, so it has no "
+            f"{totals[0]}. Use `{flag('--emit', 'select')}`, or leave out {flag('--value')}."
         )
 
 
@@ -107,10 +108,10 @@ def _note_unread_columns(spec: Binning, options: GenerateOptions) -> None:
     count = spec.data.count if spec.data else None
     target = spec.target.name if spec.target.kind in ("binary", "continuous") else None
     roles = [
-        ("--count", options.count, count, "counts each row once"),
-        ("--weight", options.weight, spec.target.weight, "weighs each row 1"),
-        ("--target", options.target, target, "judges no outcomes"),
+        (flag("--count"), options.count, count, "counts each row once"),
+        (flag("--weight"), options.weight, spec.target.weight, "weighs each row 1"),
+        (flag("--target"), options.target, target, "judges no outcomes"),
     ]
-    for flag, named, recorded, effect in roles:
+    for option, named, recorded, effect in roles:
         if recorded and named is None:
-            notes.info(f"The query {effect}. If the table has {recorded}, name it with {flag}.")
+            notes.info(f"The query {effect}. If the table has {recorded}, name it with {option}.")

@@ -35,6 +35,7 @@ from bin2sql.spec.records import FitRecord, Target
 from bin2sql.spec.rules import RARE, Rule
 from bin2sql.spec.transform import Array, bin_ids, bin_places
 from bin2sql.spec.validation import MAX_CATEGORIES
+from bin2sql.wording import flag
 
 
 def require_target(method: type[Method], target: Target) -> None:
@@ -42,7 +43,7 @@ def require_target(method: type[Method], target: Target) -> None:
     if target.kind not in method.targets:
         others = listing(name for name, other in METHODS.items() if target.kind in other.targets)
         actual = f"{target.name} is {target.kind}" if target.name else "none was named"
-        fix = "Use" if target.name else "Give --target, or use"
+        fix = "Use" if target.name else f"Give {flag('--target')}, or use"
         raise Bin2SqlError(
             f"{method.name} needs a {' or '.join(method.targets)} target, and {actual}. "
             f"{fix} one of: {others}."

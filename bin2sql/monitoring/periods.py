@@ -18,6 +18,7 @@ from bin2sql.spec.records import Target
 from bin2sql.spec.rules import MISSING
 from bin2sql.spec.transform import Array, as_values
 from bin2sql.spec.values import ORDERED, TEMPORAL, spell
+from bin2sql.wording import flag
 
 _MAX_PERIODS = 1000
 
@@ -100,7 +101,8 @@ def find_periods(source: Source, column: str, every: str | None) -> Periods | No
 def _by_value(counts: Counts) -> tuple[Feature, list[str]]:
     if len(counts) > _MAX_PERIODS:
         raise Bin2SqlError(
-            f"{counts.name!r} has over {_MAX_PERIODS:,} periods. For dates, add --every month."
+            f"{counts.name!r} has over {_MAX_PERIODS:,} periods. For dates, add "
+            f"{flag('--every', 'month')}."
         )
     values = as_values(counts.type, counts.values)
     if counts.type in ORDERED:
@@ -115,7 +117,9 @@ def _by_value(counts: Counts) -> tuple[Feature, list[str]]:
 def _by_calendar(counts: Counts, every: str) -> tuple[Feature, list[str]]:
     column = counts.name
     if counts.type not in TEMPORAL or not len(counts):
-        raise Bin2SqlError(f"--every needs dates, and column {column!r} has none. Leave it out.")
+        raise Bin2SqlError(
+            f"{flag('--every')} needs dates, and column {column!r} has none. Leave it out."
+        )
     unit, length, offset, name = _CALENDAR[every]
     calendar_ends = np.datetime64(datetime.min), np.datetime64(datetime.max)
     low, high = (
@@ -126,7 +130,9 @@ def _by_calendar(counts: Counts, every: str) -> tuple[Feature, list[str]]:
     spans = set(zip(low.tolist(), high.tolist(), strict=True))
     periods = sorted({period for first, last in spans for period in range(first, last + 1)})
     if len(periods) > _MAX_PERIODS:
-        raise Bin2SqlError(f"{column!r} spans over {_MAX_PERIODS:,} periods. Use a longer --every.")
+        raise Bin2SqlError(
+            f"{column!r} spans over {_MAX_PERIODS:,} periods. Use a longer {flag('--every')}."
+        )
     starts = (np.array(periods) * length + offset).astype(f"datetime64[{unit}]")
     days = starts.astype("datetime64[D]").tolist()
     zone = UTC if counts.type == "timestamptz" else None

@@ -43,6 +43,7 @@ from bin2sql.spec.rules import MISSING
 from bin2sql.spec.score_columns import band_cuts
 from bin2sql.spec.scorecard import Scorecard, score_bands
 from bin2sql.spec.transform import Array, bin_places
+from bin2sql.wording import command
 
 
 @dataclass(frozen=True)
@@ -290,7 +291,7 @@ def _fitted_rate(counted: Statistics) -> float | None:
 
 def _notes(spec: Binning, baselines: Sequence[Baseline], counts: PeriodCounts) -> Iterator[str]:
     """Yield a sentence on each thing that the spec lacks for drift, and on how to add it."""
-    recount = "Run `bin2sql recount DATA` on the fitted rows to add"
+    recount = f"Run {command('bin2sql recount DATA')} on the fitted rows to add"
     older = [b for b in baselines if b.feature.require_counted("counts").all_rows is None]
     merged = [b.feature for b in older if not b.bins.differs and Unmerged.of(b.feature).differs]
     if merged:

@@ -27,6 +27,7 @@ from bin2sql.sql.layout import query
 from bin2sql.sql.names import SOURCE, reported_column
 from bin2sql.sql.select import binner, staged_columns
 from bin2sql.sql.user_sql import one_expression
+from bin2sql.wording import flag
 
 _LAST_DECIMAL = 0.5001 / MILLION  # a probability is rounded to six decimals
 
@@ -66,7 +67,9 @@ def comparisons(spec: Binning, against: Mapping[str, str]) -> list[Against]:
     wanted = []
     for name, sql in against.items():
         if not isinstance(sql, str) or not sql.strip():
-            raise Bin2SqlError(f"--against needs a column or some SQL to compare {name!r} with.")
+            raise Bin2SqlError(
+                f"{flag('--against')} needs a column or some SQL to compare {name!r} with."
+            )
         if not names.places(name):
             raise unknown("output", name, outputs)
         output = names[names.place(name)]

@@ -25,6 +25,7 @@ from bin2sql.sql.inputs import axis_ids, part_values
 from bin2sql.sql.joins import Lookup
 from bin2sql.sql.layout import query
 from bin2sql.sql.names import NAME_CASES, SOURCE, cased, quote, reported_column, with_name_case
+from bin2sql.wording import command, flag
 
 MAX_FETCHED = 1_000_000
 
@@ -79,10 +80,12 @@ class EngineTable:
                     cased(name, with_name_case(dialect, case)) == spellings[name] for name in names
                 )
             ]
-            fix = f"Give it --name-case {fitting[0]}" if fitting else "Rename it in the spec"
+            fix = (
+                f"Give it {flag('--name-case', fitting[0])}" if fitting else "Rename it in the spec"
+            )
             notes.warning(
-                f"The table's column is {spellings[other]!r}, but `generate` would write "
-                f"{cased(other, dialect)!r}. {fix}."
+                f"The table's column is {spellings[other]!r}, but {command('generate')} would "
+                f"write {cased(other, dialect)!r}. {fix}."
             )
         return spellings
 
@@ -185,7 +188,8 @@ class EngineTable:
         if len(rows) > MAX_FETCHED:
             raise Bin2SqlError(
                 f"to check {feature.name!r}, each combination of its columns' values is fetched, "
-                f"and there are over the limit of {MAX_FETCHED:,}. Pick some rows with --where."
+                f"and there are over the limit of {MAX_FETCHED:,}. Pick some rows with "
+                f"{flag('--where')}."
             )
         columns = {
             name: self.engine.stored_values(name, column, storage)

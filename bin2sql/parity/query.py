@@ -38,6 +38,7 @@ from bin2sql.sql.names import SOURCE, quote
 from bin2sql.sql.scorecard import of_score, scored_columns
 from bin2sql.sql.stages import Stages
 from bin2sql.templating import render
+from bin2sql.wording import flag
 
 CATEGORIES = 100  # about how many of a feature's categories are probed
 _CARD_ROWS, _SCORES = 300, 2_000  # the most probes of a card's columns, and of its scores
@@ -65,7 +66,7 @@ def union_of(parts: Sequence[str], dialect: Dialect) -> str:
     while len(parts) > _UNIONS:
         runs = [parts[start : start + _UNIONS] for start in range(0, len(parts), _UNIONS)]
         parts = [f"SELECT * FROM (\n{indent(_union(run))}\n) AS part" for run in runs]
-    return within_limit(_union(parts) + "\n", dialect, "Pick fewer features with -f.")
+    return within_limit(_union(parts) + "\n", dialect, f"Pick fewer features with {flag('-f')}.")
 
 
 def _union(parts: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bin2sql.wording import in_callers_words
+from bin2sql.wording import command, flag, in_callers_words
 
 SHOWN = 20  # mismatches kept for each feature, from the probes and again from the data
 CARD = "(scorecard)"  # what results call a scorecard's totals, in a feature's place
@@ -66,7 +66,8 @@ class CheckResult:
             lines.append(
                 in_callers_words(
                     f"The SQL was translated, so this proves its logic, not how {self.dialect} "
-                    "reads it.\nFor that, use --engine, or run `generate --emit parity` there."
+                    f"reads it.\nFor that, use {flag('--engine')}, or run "
+                    f"{command('generate --emit parity')} there."
                 )
             )
         for output, tally in self.against.items():

@@ -26,6 +26,7 @@ from bin2sql.parity.probes.relation import ProbeRelation
 from bin2sql.sql.dialects.duckdb import DUCKDB
 from bin2sql.sql.layout import query
 from bin2sql.sql.names import SOURCE, quote, with_name_case
+from bin2sql.wording import flag
 
 _SQL_BYTES = 32_000  # longer statements take longer to plan for each byte
 _MOST_SHARED_ROWS = 50_000  # with more, running outweighs planning
@@ -265,7 +266,7 @@ def _as_python(name: str, column: pa.ChunkedArray) -> list[Any]:
     except OverflowError:
         raise Bin2SqlError(
             f"column {name!r} has a time outside the years 1 to 9999, which cannot be sent to the "
-            "engine. Leave out those rows with --where, or check a table in the engine."
+            f"engine. Leave out those rows with {flag('--where')}, or check a table in the engine."
         ) from None
 
 

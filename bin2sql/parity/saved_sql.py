@@ -25,6 +25,7 @@ from bin2sql.sql.joins import Lookup
 from bin2sql.sql.names import quote
 from bin2sql.sql.select import inline_columns
 from bin2sql.sql.simulate import parse
+from bin2sql.wording import command, flag
 
 _WHOLE_QUERY = re.compile(r"(?:\s|--.*\n)*(?:SELECT|WITH)\b", re.IGNORECASE)
 _REGENERATE = "Make the change in the spec, and generate the file again."
@@ -130,8 +131,8 @@ def _read_columns(
     usable = {name: in_file for name, in_file in saved.items() if in_file.outputs}
     if not (usable or totals.totals or problems):
         raise Bin2SqlError(
-            "-f leaves nothing in the file to check, as a scorecard's totals need all of its "
-            "features. Leave out -f."
+            f"{flag('-f')} leaves nothing in the file to check, as a scorecard's totals need all "
+            f"of its features. Leave out {flag('-f')}."
         )
     return usable, totals, problems
 
@@ -228,14 +229,16 @@ def _columns(text: str, dialect: Dialect) -> Iterator[tuple[str, exp.Alias]]:
     """Each column's expression exactly as typed, since reformatting could change its meaning."""
     if _WHOLE_QUERY.match(text):
         raise Bin2SqlError(
-            "--sql takes the output of `--emit columns`, and this is a whole query. Run `check` "
-            "without --sql to prove the spec's SQL, and `generate --check` to compare the file."
+            f"{flag('--sql')} takes the output of `{flag('--emit', 'columns')}`, and this is a "
+            f"whole query. Run `check` without {flag('--sql')} to prove the spec's SQL, and "
+            f"{command('generate --check')} to compare the file."
         )
     whole = parse(f"SELECT {text}", dialect)
     parts = {key for key, part in whole.args.items() if part}
     if parts != {"expressions"} or not all(isinstance(c, exp.Alias) for c in whole.expressions):
         raise Bin2SqlError(
-            "--sql takes the output of `--emit columns`: named expressions with commas between."
+            f"{flag('--sql')} takes the output of `{flag('--emit', 'columns')}`: named "
+            "expressions with commas between."
         )
     tokens = sqlglot.tokenize(text, dialect=dialect.name)
     if any(comment.startswith("!") for token in tokens for comment in token.comments):

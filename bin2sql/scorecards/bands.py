@@ -17,6 +17,7 @@ from bin2sql.spec.feature import Feature
 from bin2sql.spec.score_columns import band_cuts
 from bin2sql.spec.score_transform import probabilities
 from bin2sql.spec.scorecard import MAX_SCORE, MOST_BANDS, Scaling, Scorecard, score_bands
+from bin2sql.wording import flag
 
 _USUAL_COUNT = 10
 
@@ -37,7 +38,9 @@ class Bands:
         """An option that is not among `options` is as it was for the `last` card."""
         grades = options.get("grades", "")
         if "bands" in options and not is_cleared(grades):
-            raise Bin2SqlError("--bands and --grades both cut the score. Give one.")
+            raise Bin2SqlError(
+                f"{flag('--bands')} and {flag('--grades')} both cut the score. Give one."
+            )
         if "bands" in options:
             bands = cls._of_scores(options["bands"])
         elif not is_cleared(grades):
@@ -61,8 +64,8 @@ class Bands:
             or not 1 <= int(bands) <= MOST_BANDS
         ):
             raise Bin2SqlError(
-                f"--bands takes a whole number from 1 to {MOST_BANDS}, or the cuts between them, "
-                f"and not {bands!r}."
+                f"{flag('--bands')} takes a whole number from 1 to {MOST_BANDS}, or the cuts "
+                f"between them, and not {bands!r}."
             )
         return cls(count=int(bands))
 
@@ -78,7 +81,7 @@ class Bands:
         if bands.cuts and last.scaling is None:
             raise Bin2SqlError(
                 "the scorecard has no `scaling`, so its bands cannot be moved to the new card's. "
-                "Give --bands."
+                f"Give {flag('--bands')}."
             )
         return replace(bands, cut_for=last.scaling)
 
@@ -101,8 +104,9 @@ class Bands:
             cuts = equal_bands(scored.scores, scored.cells, self.count)
         if len(set(cuts)) < len(cuts):
             raise Bin2SqlError(
-                f"at a --pdo of {scaling.pdo:g}, two of the bands' cuts would fall on one score. "
-                f"Give a larger --pdo or --range, or new --{'grades' if self.grades else 'bands'}."
+                f"at a {flag('--pdo')} of {scaling.pdo:g}, two of the bands' cuts would fall on "
+                f"one score. Give a larger {flag('--pdo')} or {flag('--range')}, or new "
+                f"--{'grades' if self.grades else 'bands'}."
             )
         labels = self._last_labels(cuts, scaling) if self.labels is None else self.labels
         labels = labels or _grade_labels(self.grades)
@@ -174,10 +178,11 @@ def _grade_labels(grades: Sequence[float]) -> tuple[str, ...]:
 
 
 def _checked_grades(value: Any) -> tuple[float, ...]:
-    grades = tuple(checked_probability("--grades", item) for item in as_items(value))
+    grades = tuple(checked_probability(flag("--grades"), item) for item in as_items(value))
     if not 0 < len(grades) < MOST_BANDS or any(low >= high for low, high in pairwise(grades)):
         raise Bin2SqlError(
-            f"--grades takes up to {MOST_BANDS - 1} probabilities, each larger than the one before."
+            f"{flag('--grades')} takes up to {MOST_BANDS - 1} probabilities, each larger than the "
+            "one before."
         )
     return grades
 
@@ -187,12 +192,13 @@ def _checked_labels(value: Any, grades: Sequence[float]) -> tuple[str, ...]:
         return ()
     if not grades:
         raise Bin2SqlError(
-            "--labels names grades, so it needs --grades. Label other bands in the spec's file."
+            f"{flag('--labels')} names grades, so it needs {flag('--grades')}. Label other bands "
+            "in the spec's file."
         )
     labels = tuple(map(str, as_items(value)))
     if len(labels) != len(grades) + 1 or len(set(labels)) < len(labels) or not all(labels):
         raise Bin2SqlError(
-            f"these --grades make {len(grades) + 1} bands, so --labels takes that many different "
-            "labels. The first is for the lowest probability."
+            f"these {flag('--grades')} make {len(grades) + 1} bands, so {flag('--labels')} takes "
+            "that many different labels. The first is for the lowest probability."
         )
     return labels

@@ -12,6 +12,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.options import CutoffOptions
 from bin2sql.spec.scorecard import Scorecard
 from bin2sql.spec.transform import Array
+from bin2sql.wording import flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -123,21 +124,31 @@ def require_sound(options: CutoffOptions, card: Scorecard) -> None:
     """Refuse options that are known to be wrong before any row is read."""
     accept, at, base_rate = options.accept, options.at, options.base_rate
     if accept is not None and at is not None:
-        raise Bin2SqlError("--accept and --at each choose the cut-off. Give one of them.")
+        raise Bin2SqlError(
+            f"{flag('--accept')} and {flag('--at')} each choose the cut-off. Give one of them."
+        )
     if accept is not None and not (_is_number(accept) and 0 < accept <= 1):
-        raise Bin2SqlError(f"--accept is a share above 0 and up to 1, such as 0.8, not {accept!r}.")
+        raise Bin2SqlError(
+            f"{flag('--accept')} is a share above 0 and up to 1, such as 0.8, not {accept!r}."
+        )
     if at is not None and not (_is_number(at) and at in range(card.lowest, card.highest + 1)):
         raise Bin2SqlError(
-            f"--at is a whole score from {card.lowest} to {card.highest}, not {at!r}. For a share "
-            "of the rows, give --accept."
+            f"{flag('--at')} is a whole score from {card.lowest} to {card.highest}, not {at!r}. "
+            f"For a share of the rows, give {flag('--accept')}."
         )
     if base_rate is not None and not (_is_number(base_rate) and 0 < base_rate < 1):
-        raise Bin2SqlError(f"--base-rate is between 0 and 1, such as 0.02, not {base_rate!r}.")
+        raise Bin2SqlError(
+            f"{flag('--base-rate')} is between 0 and 1, such as 0.02, not {base_rate!r}."
+        )
     if (options.gain is None) != (options.loss is None):
-        raise Bin2SqlError("profit needs both --gain and --loss. Either of them may be 0.")
-    for flag, amount in (("--gain", options.gain), ("--loss", options.loss)):
+        raise Bin2SqlError(
+            f"profit needs both {flag('--gain')} and {flag('--loss')}. Either of them may be 0."
+        )
+    for option, amount in ((flag("--gain"), options.gain), (flag("--loss"), options.loss)):
         if not (isinstance(amount, str | None) or (_is_number(amount) and amount >= 0)):
-            raise Bin2SqlError(f"{flag} is a column's name or a number of 0 or more, not {amount}.")
+            raise Bin2SqlError(
+                f"{option} is a column's name or a number of 0 or more, not {amount}."
+            )
 
 
 def _is_number(value: object) -> bool:
@@ -193,7 +204,9 @@ def _at_rate(cells: ScoreCells, base_rate: float | None) -> ScoreCells:
         return cells
     rate = cells.rate()
     if rate is None or not 0 < rate < 1:
-        raise Bin2SqlError("--base-rate needs rows of both outcomes. Leave it out for these rows.")
+        raise Bin2SqlError(
+            f"{flag('--base-rate')} needs rows of both outcomes. Leave it out for these rows."
+        )
     factors = np.array([(1 - base_rate) / (1 - rate), base_rate / rate, 1])[cells.outcomes]
     profits = None if cells.profits is None else cells.profits * factors
     return cells._replace(weights=cells.weights * factors, profits=profits)

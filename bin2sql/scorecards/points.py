@@ -19,6 +19,7 @@ from bin2sql.spec.measures import auc_and_ks
 from bin2sql.spec.score_transform import probabilities
 from bin2sql.spec.scorecard import MAX_SCORE, BandCounts, CardFit, Performance, Scaling, Scorecard
 from bin2sql.spec.transform import Array
+from bin2sql.wording import flag
 
 _DECIMALS = 6  # of what is recorded, since sources add up in different orders
 _COEFFICIENT_DECIMALS = 8
@@ -252,7 +253,7 @@ def _ranged_card(
     if not points or _noise(model, scaling) > _MOST_NOISE:
         raise Bin2SqlError(
             f"{high - low} whole points are too few to give these rows the right probabilities. "
-            "Give a wider --range."
+            f"Give a wider {flag('--range')}."
         )
     # Bins that round up at the same pdo can overshoot together.
     for _ in range(span(pdo) - (high - low)):
@@ -303,6 +304,6 @@ def _noise(model: Model, scaling: Scaling) -> float:
 
 def _too_coarse(scaling: Scaling) -> Bin2SqlError:
     return Bin2SqlError(
-        f"at a --pdo of {scaling.pdo:g}, whole points are too coarse to give these rows the right "
-        "probabilities. Give a larger --pdo, such as 20."
+        f"at a {flag('--pdo')} of {scaling.pdo:g}, whole points are too coarse to give these rows "
+        f"the right probabilities. Give a larger {flag('--pdo')}, such as 20."
     )

@@ -9,6 +9,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import notes
 from bin2sql.spec.records import Target
 from bin2sql.spec.scorecard import MAX_SCORE, MAX_SPAN, Scaling, Scorecard
+from bin2sql.wording import flag, switch
 
 _LEAST_PROBABILITY = 1e-6  # as a probability has six decimals
 _COMMON_RATE = 0.55  # a little over that of a sample which was balanced
@@ -33,7 +34,9 @@ class Scale:
             numbers = {key: value for key, value in numbers.items() if key == "odds"}
         if fixed := [key for key in ("pdo", "points") if key in options]:
             if not is_cleared(options.get("range", "")):
-                raise Bin2SqlError(f"--range and --{fixed[0]} both set the scale. Give one.")
+                raise Bin2SqlError(
+                    f"{flag('--range')} and --{fixed[0]} both set the scale. Give one."
+                )
             recorded.pop("range", None)
         numbers |= {key: options[key] for key in Scaling().numbers if key in options}
         reverse = options.get("reverse", bool(last and last.reverse))
@@ -42,7 +45,7 @@ class Scale:
         scaling = Scaling(**numbers, reverse=reverse)
 
         ends, rate = ({**recorded, **options}.get(key, "") for key in ("range", "base_rate"))
-        base_rate = None if is_cleared(rate) else checked_probability("--base-rate", rate)
+        base_rate = None if is_cleared(rate) else checked_probability(flag("--base-rate"), rate)
         if is_cleared(ends):
             return cls(scaling, None, base_rate, last is None)
         low, high = _checked_range(ends)
@@ -60,14 +63,15 @@ class Scale:
         odds, rate = self.scaling.odds, self.base_rate or fitted_rate
         if odds < 1 and rate < 0.5:
             notes.warning(
-                f"--odds counts the non-events for each event, so {odds:.3g} stands for an event "
-                f"rate of {1 / (1 + odds):.0%}, where the card's is {rate:.1%}. You may mean "
-                f"{1 / odds:.3g}."
+                f"{flag('--odds')} counts the non-events for each event, so {odds:.3g} stands for "
+                f"an event rate of {1 / (1 + odds):.0%}, where the card's is {rate:.1%}. You may "
+                f"mean {1 / odds:.3g}."
             )
         if rate > _COMMON_RATE and self.is_first and not self.scaling.reverse:
             notes.warning(
                 f"The event of {target.name} has a rate of {rate:.1%}, and gets the lower scores. "
-                "If it is the good outcome, name the other one with --positive, or give --reverse."
+                f"If it is the good outcome, name the other one with {flag('--positive')}, or "
+                f"give {switch('--reverse')}."
             )
 
 
@@ -97,12 +101,13 @@ def _checked_range(value: Any) -> tuple[int, int]:
     are_whole = all(isinstance(end, Real) and float(end).is_integer() for end in ends)
     if not (len(ends) == 2 and are_whole and ends[0] < ends[1]):
         raise Bin2SqlError(
-            f"--range takes two whole numbers, the lower first, such as 300 and 850, and not "
-            f"{value!r}. To turn the scores round, give --reverse."
+            f"{flag('--range')} takes two whole numbers, the lower first, such as 300 and 850, "
+            f"and not {value!r}. To turn the scores round, give {switch('--reverse')}."
         )
     low, high = map(int, ends)
     if high - low > MAX_SPAN or max(high, -low) > MAX_SCORE:
         raise Bin2SqlError(
-            f"--range may span {MAX_SPAN:,} points, within ±{MAX_SCORE:,}. Give a smaller one."
+            f"{flag('--range')} may span {MAX_SPAN:,} points, within ±{MAX_SCORE:,}. Give a "
+            "smaller one."
         )
     return low, high

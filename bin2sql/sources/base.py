@@ -19,6 +19,7 @@ from bin2sql.spec.records import FEW_CATEGORIES, Target
 from bin2sql.spec.rules import Intervals
 from bin2sql.spec.transform import Column, as_values, require_comparable
 from bin2sql.spec.values import NUMERIC, Value, ValueType, comparable, parse
+from bin2sql.wording import flag
 
 if TYPE_CHECKING:
     from bin2sql.spec.expressions.expression import Expression
@@ -202,13 +203,14 @@ class Source(ABC):
         most = survey.rows * (survey.greatest or 0)
         if usable and most > MAX_ROWS and self._total(name) > MAX_ROWS:
             raise Bin2SqlError(
-                f"count column {name!r} adds up to over {MAX_ROWS:,} rows, which cannot be counted "
-                "exactly. Check that it is the right column, or give it as --weight."
+                f"count column {name!r} adds up to over {MAX_ROWS:,} rows, which cannot be "
+                "counted exactly. Check that it is the right column, or give it as "
+                f"{flag('--weight')}."
             )
         if survey.rows and not (usable and survey.greatest and self.holds_whole_numbers(name)):
             raise Bin2SqlError(
                 f"count column {name!r} must hold whole numbers of 0 or more, with no gaps and "
-                "not all 0. For fractions, use --weight."
+                f"not all 0. For fractions, use {flag('--weight')}."
             )
         self.repeats = name
 

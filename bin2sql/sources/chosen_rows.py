@@ -15,6 +15,7 @@ from bin2sql.sources.frame import FrameSource
 from bin2sql.spec.values import ValueType
 from bin2sql.sql.dialects.duckdb import DUCKDB
 from bin2sql.sql.row_choice import RANK, RowChoice, key_hash_sql
+from bin2sql.wording import flag
 
 # A column's values in SQL, and their type.
 TypedColumn = tuple[str, ValueType | None]
@@ -32,7 +33,7 @@ def named_in(choice: RowChoice, names: Iterable[str]) -> list[int]:
 
 def require_valid(connection: duckdb.DuckDBPyConnection, choice: RowChoice, rows: str) -> None:
     """Try each condition now, so that its faults are not blamed on the data."""
-    for flag, condition in choice.typed.items():
+    for keyword, condition in choice.typed.items():
         try:
             connection.execute(f"SELECT count(*) FROM {rows} WHERE ({condition}\n)").fetchall()
         except (
@@ -41,7 +42,9 @@ def require_valid(connection: duckdb.DuckDBPyConnection, choice: RowChoice, rows
             duckdb.CatalogException,
             duckdb.ConversionException,
         ) as error:
-            raise Bin2SqlError(f"cannot apply {flag}: {first_line(error)}") from None
+            raise Bin2SqlError(
+                f"cannot apply {flag(f'--{keyword}')}: {first_line(error)}"
+            ) from None
 
 
 def settle(

@@ -9,6 +9,7 @@ from bin2sql.sources.base import Survey
 from bin2sql.spec.records import Target
 from bin2sql.sql import literals
 from bin2sql.sql.count_queries import Field
+from bin2sql.wording import flag
 
 # Engines add doubles in any order, so a sum of the same values can differ by this share.
 _ROUNDING = 1e-8
@@ -67,7 +68,7 @@ def _require(same: bool) -> None:
     if not same:
         raise Bin2SqlError(
             "the rows changed between scans, so the counts would not agree. If the view or query "
-            'uses random() or the clock, replace that: sample by a key, as in --where "id % 10 = '
-            '0". If the table is being written to, pin its rows, as in --where "id <= 5000000", '
-            "or use a copy."
+            "uses random() or the clock, replace that: sample by a key, as in "
+            f"{flag('--where', 'id % 10 = 0')}. If the table is being written to, pin its rows, "
+            f"as in {flag('--where', 'id <= 5000000')}, or use a copy."
         )

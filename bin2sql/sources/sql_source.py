@@ -42,6 +42,7 @@ from bin2sql.sql.inputs import input_sql, part_values
 from bin2sql.sql.joins import self_contained
 from bin2sql.sql.layout import query as select_query
 from bin2sql.sql.names import SOURCE
+from bin2sql.wording import flag, switch
 
 _LONG_LIST = 50
 _HEAD_ROWS = 20_000
@@ -374,9 +375,10 @@ def _as_stored(target: Target, outcome: Field | None) -> Target:
 
 def _too_many_combinations(most: int) -> Bin2SqlError:
     return TooManyGroupsError(
-        f"chi2 and --joint fetch each combination of the columns' values, and there are over the "
-        f"limit of {most:,} for an engine. Use fewer or rounded columns, take a sample by a key, "
-        'as with --where "id % 100 = 0", or use chimerge, which fits each column alone.'
+        f"chi2 and {switch('--joint')} fetch each combination of the columns' values, and there "
+        f"are over the limit of {most:,} for an engine. Use fewer or rounded columns, take a "
+        f"sample by a key, as with {flag('--where', 'id % 100 = 0')}, or use chimerge, which fits "
+        "each column alone."
     )
 
 

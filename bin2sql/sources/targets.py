@@ -9,6 +9,7 @@ from bin2sql.messages import notes
 from bin2sql.sources.base import MAX_CLASSES, Request, Source, Survey
 from bin2sql.spec.records import Label, Target, TargetType
 from bin2sql.spec.values import NUMERIC, TEMPORAL, Value, spell
+from bin2sql.wording import flag
 
 TARGET_TYPES = get_args(TargetType)
 # Whole numbers with up to this many values are taken for classes.
@@ -60,7 +61,8 @@ def find_target(
         return Target(name, _event_class(source, name, classes, weight), weight=weight)
     if kind is None:
         notes.info(
-            f"Target {name} is taken as {target_type}; --target-type or --positive changes that."
+            f"Target {name} is taken as {target_type}; {flag('--target-type')} or "
+            f"{flag('--positive')} changes that."
         )
     if target_type == "multiclass":
         _require_few(name, classes)
@@ -154,15 +156,15 @@ def _event_class(source: Source, name: str, classes: Sequence[Label], weight: st
     """The class that its name marks as the event, or else the rarer one."""
     if len(classes) != 2:
         raise Bin2SqlError(
-            f"target {name!r} has more than two classes ({listing(classes, 5)}). "
-            "Name the event with --positive."
+            f"target {name!r} has more than two classes ({listing(classes, 5)}). Name the event "
+            f"with {flag('--positive')}."
         )
     words = [spell(label).strip().lower() for label in classes]
     if set(words) in ({"0", "1"}, {"-1", "1"}):
         return classes[words.index("1")]
     named = [label for label, word in zip(classes, words, strict=True) if word in _EVENT_WORDS]
     if len(named) == 1:
-        notes.info(f"The event is {name} = {spell(named[0])}; --positive changes that.")
+        notes.info(f"The event is {name} = {spell(named[0])}; {flag('--positive')} changes that.")
         return named[0]
 
     [counts] = source.count([Request(name, exact=True)], Target(weight=weight))
@@ -171,11 +173,11 @@ def _event_class(source: Source, name: str, classes: Sequence[Label], weight: st
     if len(sizes) < 2 or share >= _NEARLY_HALF:
         raise UnclearEventError(
             f"cannot tell which class of {name!r} is the event, as neither {spell(classes[0])!r} "
-            f"nor {spell(classes[1])!r} is clearly the rarer. Name it with --positive."
+            f"nor {spell(classes[1])!r} is clearly the rarer. Name it with {flag('--positive')}."
         )
     rarer = classes[int(sizes.argmin())]
     notes.warning(
         f"The event is {name} = {spell(rarer)}, the rarer class ({share:.1%}); "
-        "--positive changes that."
+        f"{flag('--positive')} changes that."
     )
     return rarer

@@ -20,6 +20,7 @@ from bin2sql.spec.values import NUMERIC, ValueType
 from bin2sql.sql.count_queries import outline_query
 from bin2sql.sql.names import cased, reported_column
 from bin2sql.sql.row_choice import RowChoice, key_hash_sql
+from bin2sql.wording import command, flag
 
 # Hive 2 takes at most 32 keys in grouping sets, and each set widens every row of the result.
 _TOGETHER = 8
@@ -39,8 +40,9 @@ class EngineSource(SqlSource):
         if choice.is_ranked:
             raise Bin2SqlError(
                 f"in a database, a holdout of {choice.holdout} needs a key, so that it picks the "
-                "same rows as the table grows. Give --key the column that names whom a row is "
-                'about, give --holdout a condition, or clear it with --holdout "".'
+                f"same rows as the table grows. Give {flag('--key')} the column that names whom a "
+                f"row is about, give {flag('--holdout')} a condition, or clear it with "
+                f"{flag('--holdout', '')}."
             )
         self._stored = engine.relation(data)
         # Both sides of a holdout get the same types, where an engine tells them from the values.
@@ -58,8 +60,8 @@ class EngineSource(SqlSource):
             )
         if folded := [name for name in self.names if cased(name, self.dialect) != name]:
             notes.warning(
-                f"By default, `generate` writes names such as {folded[0]!r} in upper case, which "
-                "this table does not. Give it --name-case keep."
+                f"By default, {command('generate')} writes names such as {folded[0]!r} in upper "
+                f"case, which this table does not. Give it {flag('--name-case', 'keep')}."
             )
 
     def type_of(self, name: str) -> ValueType | None:

@@ -16,6 +16,7 @@ from bin2sql.spec.records import BinWeight, Statistics
 from bin2sql.spec.rules import MISSING, UNSEEN, Grid, Groups, combinations
 from bin2sql.spec.scorecard import Scorecard, ScoreDistribution
 from bin2sql.spec.values import parse
+from bin2sql.wording import command
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,8 @@ class Baseline:
         all_bins_exist = {*rows, *weights} <= bins.hosts.keys()
         if not (any(rows.values()) and has_weight and all_bins_exist):
             raise Bin2SqlError(
-                f"feature {feature.name!r} has no rows counted for its bins. "
-                "Run `bin2sql recount DATA`."
+                f"feature {feature.name!r} has no rows counted for its bins. Run "
+                f"{command('bin2sql recount DATA')}."
             )
         return cls(feature, bins, {bin_id: rows.get(bin_id, 0) for bin_id in bins.hosts})
 

@@ -16,6 +16,7 @@ from bin2sql.spec.reason_codes import with_bin_contents
 from bin2sql.spec.records import DataRecord, Target
 from bin2sql.spec.scorecard import Scorecard, no_card
 from bin2sql.spec.values import WIDER, ValueType, comparable
+from bin2sql.wording import command
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,29}")
 
@@ -124,7 +125,7 @@ class Binning:
 
     def require_features(self) -> None:
         if not self.features:
-            raise Bin2SqlError("the spec has no features. Run `bin2sql fit DATA`.")
+            raise Bin2SqlError(f"the spec has no features. Run {command('bin2sql fit DATA')}.")
 
     def require_scorecard(self) -> Scorecard:
         if self.scorecard is None:

@@ -11,6 +11,7 @@ from typing import Literal
 
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.spec.records import MAX_PSI, WATCH_PSI
+from bin2sql.wording import flag
 
 State = Literal[
     "stable", "watch", "unclear", "not measured", "shifted", "reversed", "weakened", "miscalibrated"
@@ -49,12 +50,12 @@ class DriftOptions:
 
 def require_limit(max_psi: float) -> None:
     if not (isinstance(max_psi, Real) and 0 <= max_psi < math.inf):
-        raise Bin2SqlError(f"--max-psi must be a number of 0 or more, such as {MAX_PSI}.")
+        raise Bin2SqlError(f"{flag('--max-psi')} must be a number of 0 or more, such as {MAX_PSI}.")
 
 
 def require_period(by: str | None, every: str | None) -> None:
     if every and not by:
-        raise Bin2SqlError("--every needs a date column. Name it with --by.")
+        raise Bin2SqlError(f"{flag('--every')} needs a date column. Name it with {flag('--by')}.")
     if every and every not in EVERY:
         raise unknown("period", every, EVERY)
 

@@ -26,6 +26,7 @@ from bin2sql.spec.validation import (
     under_key,
 )
 from bin2sql.spec.values import Value, ValueType
+from bin2sql.wording import command
 
 if TYPE_CHECKING:
     from bin2sql.spec.expressions.expression import Expression
@@ -260,8 +261,8 @@ class Feature:
         if self.counted is None:
             cause = "was edited after it was counted" if self.statistics else "was never counted"
             raise Bin2SqlError(
-                f"feature {self.name!r} {cause}, so it has no {purpose}. "
-                "Run `bin2sql recount DATA`."
+                f"feature {self.name!r} {cause}, so it has no {purpose}. Run "
+                f"{command('bin2sql recount DATA')}."
             )
         return self.counted
 
@@ -375,7 +376,8 @@ def columns_read(source: Input) -> list[str]:
 def stale_card(cause: str) -> Bin2SqlError:
     """The error for points that no longer hold. `cause` says what has changed."""
     return Bin2SqlError(
-        f"the scorecard is stale, as {cause} since it was fitted. Run `bin2sql scorecard`."
+        f"the scorecard is stale, as {cause} since it was fitted. Run "
+        f"{command('bin2sql scorecard')}."
     )
 
 

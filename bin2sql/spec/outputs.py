@@ -7,6 +7,7 @@ from typing import Protocol
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.spec.labels import Bin
 from bin2sql.spec.records import Statistics
+from bin2sql.wording import command
 
 ById = Mapping[int, int | float | str | None]  # None is NULL
 
@@ -92,8 +93,8 @@ def _statistic(name: str, needs: str) -> Callable[[Binned], dict[str, ById]]:
         by_id = {item.id: getattr(item, name) for item in feature.require_counted(name).bins}
         if None in by_id.values():
             raise Bin2SqlError(
-                f"feature {feature.name!r} has no {name}, which needs {needs} target. "
-                "Run `bin2sql recount DATA --target COLUMN` with one."
+                f"feature {feature.name!r} has no {name}, which needs {needs} target. Run "
+                f"{command('bin2sql recount DATA --target COLUMN')} with one."
             )
         return {name: by_id}
 

@@ -14,6 +14,7 @@ from bin2sql.spec.feature import Feature, columns_read, stale_card
 from bin2sql.spec.outputs import ID, KINDS, POINTS, VALUE, Output
 from bin2sql.spec.score_columns import TOTAL_KINDS, Scoring, Total, TotalKind
 from bin2sql.spec.scorecard import Scorecard, no_card
+from bin2sql.wording import command
 
 VALUES = (*KINDS, *TOTAL_KINDS)
 _CARD = "the scorecard"
@@ -137,6 +138,6 @@ def _card_features(
         if name not in scored and (whole or not scored):
             raise Bin2SqlError(
                 f"the scorecard needs feature {name!r}, which is left out or gone. Include it, or "
-                "run `bin2sql scorecard`."
+                f"run {command('bin2sql scorecard')}."
             )
     return tuple(scored.values())

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.feature import Feature, FeaturePoints, digest_of
 from bin2sql.spec.records import BinWeight, Target
+from bin2sql.wording import command
 
 MAX_SPAN = 100_000  # from the lowest score to the highest, so that `check` can try them all
 MAX_SCORE = 1_000_000
@@ -136,7 +137,7 @@ class ScoreDistribution:
         if not (ascending and complete and any(self.rows)) or weighs_nothing:
             raise Bin2SqlError(
                 "expected ascending `cuts`, and the `rows` of each interval. Undo the edit, or "
-                "delete this key and run `bin2sql recount DATA`."
+                f"delete this key and run {command('bin2sql recount DATA')}."
             )
 
 
@@ -241,4 +242,4 @@ def score_bands(cuts: Any, labels: Any = None) -> Feature:
 
 
 def no_card() -> Bin2SqlError:
-    return Bin2SqlError("the spec has no scorecard. Run `bin2sql scorecard`.")
+    return Bin2SqlError(f"the spec has no scorecard. Run {command('bin2sql scorecard')}.")

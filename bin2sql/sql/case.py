@@ -22,6 +22,7 @@ from bin2sql.sql import literals
 from bin2sql.sql.conditions import Operand, operand
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.layout import WIDTH
+from bin2sql.wording import flag, switch
 
 # A longer run of intervals is split into nested CASEs, so that no value meets many comparisons.
 _FLAT = 24
@@ -173,7 +174,8 @@ def require_small(feature: Feature, dialect: Dialect) -> None:
     if excess := too_large(feature.rule, dialect):
         raise Bin2SqlError(
             f"feature {feature.name!r} has {excess} in a CASE. Join its dimension table instead: "
-            "load it with `--emit tables`, then use `--emit select --join-tables`."
+            f"load it with `{flag('--emit', 'tables')}`, then use `{flag('--emit', 'select')} "
+            f"{switch('--join-tables')}`."
         )
 
 

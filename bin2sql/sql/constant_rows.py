@@ -6,6 +6,7 @@ from itertools import groupby
 from bin2sql.errors import Bin2SqlError
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.layout import filled, indent, query
+from bin2sql.wording import flag, switch
 
 Row = Sequence[str]  # literals
 
@@ -78,8 +79,9 @@ def require_small_expression(sql: str, name: str, dialect: Dialect) -> None:
     if (size := _expression_size(sql, dialect)) > limit:
         raise Bin2SqlError(
             f"{name!r} would be one expression of {size:,} {unit}, and {dialect.name} can take "
-            f"{limit:,}. Join the dimension tables instead: load them with `--emit tables`, then "
-            "use `--emit select --join-tables`."
+            f"{limit:,}. Join the dimension tables instead: load them with "
+            f"`{flag('--emit', 'tables')}`, then use `{flag('--emit', 'select')} "
+            f"{switch('--join-tables')}`."
         )
 
 

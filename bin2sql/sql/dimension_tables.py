@@ -18,6 +18,7 @@ from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.dialects.escaping import doubled
 from bin2sql.sql.layout import filled, indent, query
 from bin2sql.sql.names import is_table, quote, safe_names
+from bin2sql.wording import flag
 
 DEFAULT_PREFIX = "dim_"
 VERSION = "bins_version"  # the column that says which bins a table was filled from
@@ -62,7 +63,8 @@ def table_names(
         if len(table) > longest:
             raise Bin2SqlError(
                 f"the table's name {table!r} is over {dialect.name}'s limit of {longest} "
-                "characters. Give a shorter --prefix, or give the feature a shorter name."
+                f"characters. Give a shorter {flag('--prefix')}, or give the feature a shorter "
+                "name."
             )
         tables[name] = place + (table if dialect.tables.bare_names else quote(table, dialect))
     return tables
@@ -211,7 +213,7 @@ def _exploded(rows: Sequence[Row], sql_type: str, dialect: Dialect) -> list[str]
 def dimension_select(feature: Feature, dialect: Dialect) -> str:
     """A grouped feature's table as one SELECT of constants, which says its version only once."""
     table, limit = _unversioned(feature, dialect), dialect.limits.inline_rows
-    instead = f"Load the table for {feature.name!r} in batches, with `--emit tables`."
+    instead = f"Load the table for {feature.name!r} in batches, with `{flag('--emit', 'tables')}`."
     if len(table.rows) > limit:
         raise Bin2SqlError(f"{dialect.name} can take {limit:,} constant rows in a query. {instead}")
     if feature.size <= _FEW_BINS and len(table.rows) > 1.5 * len(feature.bins):

@@ -37,8 +37,9 @@ from bin2sql.sql.joins import Binner, Lookup, self_contained
 from bin2sql.sql.layout import case, filled, indent
 from bin2sql.sql.names import source_column
 from bin2sql.sql.scorecard import of_score, score_sql
-from bin2sql.sql.select import USE_TABLES
+from bin2sql.sql.select import use_tables
 from bin2sql.templating import render
+from bin2sql.wording import flag
 
 # Expressions over the date d. Each has the name's digits, but a week's is its Thursday, in days
 # since 0001-01-01. That day's year is the week's.
@@ -206,7 +207,7 @@ def drift_query(
         whole=lambda sql: dialect.cast(sql, dialect.types["bigint"]),
         ln=dialect.numbers.ln.format,
     )
-    return within_limit(sql, dialect, USE_TABLES)
+    return within_limit(sql, dialect, use_tables())
 
 
 def _tested_score(card: Scorecard, dialect: Dialect) -> str:
@@ -256,8 +257,8 @@ def _role_items(spec: Binning, dialect: Dialect, options: DriftOptions) -> Itera
     if (kind := outcome_type(spec.target)) is None:
         cause = f"{spec.target.name!r} is multiclass" if spec.target.name else "the spec has none"
         raise Bin2SqlError(
-            f"drift judges the outcomes of a binary or a continuous target, and {cause}. "
-            "Leave out --target."
+            f"drift judges the outcomes of a binary or a continuous target, and {cause}. Leave "
+            f"out {flag('--target')}."
         )
     outcome = column(options.target, kind)
     if spec.target.kind == "binary":

@@ -9,6 +9,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.values import ValueType
 from bin2sql.sql import literals
 from bin2sql.sql.dialects.dialect import Dialect
+from bin2sql.wording import flag
 
 # The column that a share with no key needs: each row's place when all the columns are sorted.
 RANK = "__rank"
@@ -42,7 +43,8 @@ class RowChoice:
     def __post_init__(self) -> None:
         if self.share is not None and not 0 < self.share < 1:
             raise Bin2SqlError(
-                f"--holdout takes a condition, or a share between 0 and 1, and not {self.holdout}."
+                f"{flag('--holdout')} takes a condition, or a share between 0 and 1, and not "
+                f"{self.holdout}."
             )
 
     def __bool__(self) -> bool:
@@ -84,10 +86,10 @@ class RowChoice:
 
     @property
     def typed(self) -> dict[str, str]:
-        """The user's own conditions, by their flags."""
+        """The user's own conditions, by their keywords."""
         holdout = self.holdout if self.share is None else None
-        conditions = {"--where": self.where, "--holdout": holdout}
-        return {flag: sql for flag, sql in conditions.items() if sql}
+        conditions = {"where": self.where, "holdout": holdout}
+        return {keyword: sql for keyword, sql in conditions.items() if sql}
 
     def is_held(self, hashed_key: str | None = None) -> str:
         """SQL that is true of the rows set aside. A share with a key needs its `key_hash_sql`."""
@@ -133,6 +135,6 @@ def key_hash_sql(name: str, column: str, kind: ValueType | None, dialect: Dialec
 
 def unusable_key(name: str, holds: str) -> Bin2SqlError:
     return Bin2SqlError(
-        f"key column {name!r} holds {holds}. Give --key a column of text or integers that names "
-        "whom each row is about."
+        f"key column {name!r} holds {holds}. Give {flag('--key')} a column of text or integers "
+        "that names whom each row is about."
     )

@@ -15,12 +15,20 @@ from bin2sql.sql.joins import Binner, Lookup, by_case, by_table, self_contained
 from bin2sql.sql.names import SOURCE, quote, safe_name
 from bin2sql.sql.scorecard import scored_columns
 from bin2sql.sql.stages import Stages
+from bin2sql.wording import flag, switch
 
-USE_TABLES = (
-    "Load the mappings with `--emit tables` and use `--emit select --join-tables`, "
-    "or pick fewer features with -f."
-)
-USE_SELECT = "Use `--emit select`, which works out each feature's points only once."
+
+def use_tables() -> str:
+    """The advice for SQL that is too long for its engine."""
+    return (
+        f"Load the mappings with `{flag('--emit', 'tables')}` and use "
+        f"`{flag('--emit', 'select')} {switch('--join-tables')}`, or pick fewer features with "
+        f"{flag('-f')}."
+    )
+
+
+def _use_select() -> str:
+    return f"Use `{flag('--emit', 'select')}`, which works out each feature's points only once."
 
 
 def binner(
@@ -53,9 +61,9 @@ def case_binner(dialect: Dialect) -> Binner:
 def columns(plan: Plan, dialect: Dialect) -> str:
     """Named CASE expressions, to stand between SELECT and FROM."""
     if plan.scoring:
-        expressions, instead = inline_columns(plan, dialect), USE_SELECT
+        expressions, instead = inline_columns(plan, dialect), _use_select()
     else:
-        expressions, instead = [], USE_TABLES
+        expressions, instead = [], use_tables()
         for feature, outputs in plan:
             values = part_values(feature, dialect, lambda name: quote(name, dialect))
             expressions += by_case(feature, outputs, dialect, values).expressions
@@ -72,7 +80,7 @@ def inline_columns(plan: Plan, dialect: Dialect, columns: Columns | None = None)
         if limit and branches > limit:
             raise Bin2SqlError(
                 f"{name!r} would have {branches:,} branches in one expression, and {dialect.name} "
-                f"can take {limit:,}. {USE_SELECT}"
+                f"can take {limit:,}. {_use_select()}"
             )
     return sql
 
@@ -81,7 +89,7 @@ def select(plan: Plan, dialect: Dialect, source: str, bins: Binner) -> str:
     """A SELECT of the user's columns and then the plan's. `source` is the text to follow FROM."""
     expressions, stages = staged_columns(plan, dialect, source, bins)
     sql = stages.query([stages.star, *_named(expressions, plan, dialect)])
-    return within_limit(sql + "\n", dialect, USE_TABLES)
+    return within_limit(sql + "\n", dialect, use_tables())
 
 
 def staged_columns(

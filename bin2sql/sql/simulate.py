@@ -12,6 +12,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from bin2sql.errors import Bin2SqlError
 from bin2sql.sql.dialects.dialect import Dialect, Limits
 from bin2sql.sql.dialects.duckdb import DUCKDB
+from bin2sql.wording import flag
 
 _HOLE = re.compile(r"\b([xyz])\b")
 
@@ -38,7 +39,9 @@ def parse(sql: str, dialect: Dialect) -> exp.Expr:
         cause = f"line {place.get('line')}, near {place.get('highlight')!r}"
     except (SqlglotError, RecursionError):
         cause = "a quote or a bracket is not closed"
-    raise Bin2SqlError(f"cannot read the SQL as {dialect.name}: {cause}. Check --dialect.")
+    raise Bin2SqlError(
+        f"cannot read the SQL as {dialect.name}: {cause}. Check {flag('--dialect')}."
+    )
 
 
 def to_duckdb(tree: exp.Expr, dialect: Dialect) -> str:
@@ -71,7 +74,9 @@ def to_duckdb(tree: exp.Expr, dialect: Dialect) -> str:
             "duckdb", copy=False, comments=False, unsupported_level=ErrorLevel.RAISE
         )
     except SqlglotError as error:
-        raise Bin2SqlError(f"DuckDB cannot simulate this SQL: {error}. Use --engine.") from None
+        raise Bin2SqlError(
+            f"DuckDB cannot simulate this SQL: {error}. Use {flag('--engine')}."
+        ) from None
 
 
 def _spelled(node: exp.Expr) -> str | None:

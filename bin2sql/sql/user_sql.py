@@ -18,6 +18,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.dialects.escaping import TEMPLATE_START
 from bin2sql.sql.names import SOURCE, STAND_IN, is_table
+from bin2sql.wording import switch
 
 _RANDOM_FUNCTIONS = {
     *("random", "rand", "randn", "rand32", "rand64", "randcanonical", "randuniform", "randnormal"),
@@ -158,8 +159,8 @@ class Variables:
             return VARIABLE.sub(self._stand_in, text)
         if is_table(VARIABLE.sub("x", text)) and not is_table(text):
             raise Bin2SqlError(
-                f"{flag} holds the template variable {variable[0]}. To leave it for a scheduler to "
-                "fill in, add --templated."
+                f"{flag} holds the template variable {variable[0]}. To leave it for a scheduler "
+                f"to fill in, add {switch('--templated')}."
             )
         return text
 

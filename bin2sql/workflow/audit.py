@@ -14,6 +14,7 @@ from bin2sql.disk import DBT_PROJECT_FILE, PathLike, exists, read_text
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.messages import notes, progress
 from bin2sql.spec.values import TYPES, ValueType
+from bin2sql.wording import flag
 from bin2sql.workflow.rows import Rows
 
 SUFFIXES = (".sql", ".hql")
@@ -76,7 +77,8 @@ def _count(findings: list[tuple[Finding, Lineage]], rows: Rows, table: str | Non
         count_touched(findings, rows)
     elif table is None:
         notes.warning(
-            "Some CASEs read no single table, so their rows are not counted. Give --data."
+            "Some CASEs read no single table, so their rows are not counted. Give "
+            f"{flag('--data')}."
         )
     else:
         count_touched(findings, replace(rows, data=table))

@@ -33,6 +33,7 @@ from bin2sql.sql.dimension_tables import table_names
 from bin2sql.sql.names import NameCase, cased, with_name_case
 from bin2sql.sql.select import binner
 from bin2sql.sql.simulate import simulated
+from bin2sql.wording import flag, switch
 from bin2sql.workflow.open_rows import open_rows
 from bin2sql.workflow.rows import Rows
 
@@ -61,7 +62,9 @@ def run_check(
         if source:
             try_against(compared, spec, source, result)
         if join_tables and result.simulated:
-            raise Bin2SqlError("--join-tables cannot be simulated. Leave out --dialect.")
+            raise Bin2SqlError(
+                f"{switch('--join-tables')} cannot be simulated. Leave out {flag('--dialect')}."
+            )
         table = None
         if isinstance(source, EngineSource):
             table = EngineTable(engine, source.relation, source.storage)
@@ -106,7 +109,9 @@ def run_check(
             _try_locally([*on_rows, *card[:1]], source, result)
     tried = result.features.values()
     if source and tried and not any(tally.rows for tally in tried):
-        raise Bin2SqlError("the data has no rows. To check the probes alone, leave out --data.")
+        raise Bin2SqlError(
+            f"the data has no rows. To check the probes alone, leave out {flag('--data')}."
+        )
     return result
 
 
@@ -153,8 +158,9 @@ def _dialect(name: str | None, engine: Engine) -> Dialect:
         return dialect
     if engine.dialect is not DUCKDB:
         raise Bin2SqlError(
-            f"{engine.dialect.title} cannot run {dialect.name} SQL. "
-            f"Use --dialect {engine.dialect.name}, or leave out --engine to simulate it."
+            f"{engine.dialect.title} cannot run {dialect.name} SQL. Use "
+            f"{flag('--dialect', engine.dialect.name)}, or leave out {flag('--engine')} to "
+            "simulate it."
         )
     return simulated(dialect)
 

@@ -36,6 +36,7 @@ from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
 from bin2sql.spec.transform import bin_ids
 from bin2sql.spec.values import ORDERED
+from bin2sql.wording import flag, switch
 from bin2sql.workflow.counting import count_each, with_exact_counts
 from bin2sql.workflow.cross_validation import Validator, require_folds
 from bin2sql.workflow.crosses import count_crosses
@@ -56,7 +57,7 @@ def compare_methods(
 ) -> tuple[AnySpec, "Contest"]:
     """A spec of each feature's best bins, and the contest that chose them."""
     if asked.target is None and spec.target.name is None:
-        raise Bin2SqlError("comparing needs a target to score against. Give --target.")
+        raise Bin2SqlError(f"comparing needs a target to score against. Give {flag('--target')}.")
     require_folds(how.folds, optional=False)
     blank = type(spec)({}, exclude=spec.exclude, protected=spec.protected)
     all_columns = how.all_columns
@@ -70,7 +71,9 @@ def compare_methods(
         source = opened.source
         target = target_like(source, spec, asked)
         if how.joint and target.kind not in CLASS_TARGETS:
-            raise Bin2SqlError("the joint inconsistency needs a class target. Leave out --joint.")
+            raise Bin2SqlError(
+                f"the joint inconsistency needs a class target. Leave out {switch('--joint')}."
+            )
         named, screen = chosen_features(source, spec, features, how.settings, target, all_columns)
         recipes = make_recipes(named, None, how.settings, spec.features, how.fresh)
         require_allowed(spec, recipes)

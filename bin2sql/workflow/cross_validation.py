@@ -30,6 +30,7 @@ from bin2sql.sources.ranges import as_engine_counts
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Strength, Target
 from bin2sql.spec.transform import Array
+from bin2sql.wording import flag
 from bin2sql.workflow.crosses import CountedCross, FittedAxis
 
 _MOST_FOLDS = 100
@@ -41,7 +42,8 @@ def require_folds(folds: object, optional: bool = True) -> None:
     if not (2 <= count <= _MOST_FOLDS or (optional and count == 0)):
         or_none = ", or 0 for none" if optional else ""
         raise Bin2SqlError(
-            f"--folds takes a whole number from 2 to {_MOST_FOLDS}{or_none}, and not {folds!r}."
+            f"{flag('--folds')} takes a whole number from 2 to {_MOST_FOLDS}{or_none}, and not "
+            f"{folds!r}."
         )
 
 

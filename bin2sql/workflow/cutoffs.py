@@ -29,6 +29,7 @@ from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import DataRecord, Target
 from bin2sql.spec.transform import Array, as_array
 from bin2sql.spec.values import NUMERIC, ORDERED
+from bin2sql.wording import flag
 from bin2sql.workflow.holdouts import holdout_obstacle, points_saw_holdout
 from bin2sql.workflow.open_rows import OpenRows, Sample, is_recorded_source, open_rows
 from bin2sql.workflow.rows import Rows
@@ -54,7 +55,7 @@ class CutoffCounter:
         if recorded.holdout and is_recorded_source(rows, recorded) and not rows.where:
             notes.append(
                 "All of the data is used, including any rows that the card was fitted on. For the "
-                "spec's holdout alone, give the data as --development."
+                f"spec's holdout alone, give the data as {flag('--development')}."
             )
         with self._open(rows, "new") as opened:
             return self._of_opened(opened, "new", notes)
@@ -182,23 +183,23 @@ class CutoffCounter:
 
 def _amounts(options: CutoffOptions, scored: ScoreCells, cells: Cells, gaps: Array) -> list[Array]:
     """Each cell's gains on its non-events, and then its losses on its events."""
-    sides = [("--gain", options.gain, NON_EVENT), ("--loss", options.loss, EVENT)]
+    sides = [(flag("--gain"), options.gain, NON_EVENT), (flag("--loss"), options.loss, EVENT)]
     amounts, place = [], 0  # among the columns that were totalled
-    for flag, amount, outcome in sides:
+    for option, amount, outcome in sides:
         if not isinstance(amount, str):
             amounts.append(scored.weight_of(outcome) * amount)
             continue
         applies, kind = scored.outcomes == outcome, "events" if outcome == EVENT else "non-events"
         if lacking := scored.rows[applies & (gaps & (1 << place) > 0)].sum():
             raise Bin2SqlError(
-                f"column {amount!r}, of {flag}, has no finite number for {round(lacking):,} of the "
-                f"{kind}. Fill the gaps, or leave those rows out with --where."
+                f"column {amount!r}, of {option}, has no finite number for {round(lacking):,} of "
+                f"the {kind}. Fill the gaps, or leave those rows out with {flag('--where')}."
             )
         amounts.append(np.where(applies, cells.amounts[place][0], 0.0))
         if outcome == EVENT and amounts[-1].sum() < 0:
             raise Bin2SqlError(
-                f"column {amount!r}, of {flag}, adds up to less than 0 over the events. Give each "
-                "loss as a positive number."
+                f"column {amount!r}, of {option}, adds up to less than 0 over the events. Give "
+                "each loss as a positive number."
             )
         place += 1
     return amounts

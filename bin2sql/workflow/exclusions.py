@@ -12,6 +12,7 @@ from bin2sql.sources.base import Source
 from bin2sql.spec.binning import AnySpec, Binning
 from bin2sql.spec.feature import columns_read
 from bin2sql.spec.records import Target
+from bin2sql.wording import command, flag, switch
 
 _EXCLUDED, _PROTECTED = "it is excluded", "it is protected"
 
@@ -50,7 +51,9 @@ def with_exclusions(
         protected=with_patterns(spec.protected, protected, source.names),
     )
     if target.name and spec.protected_columns([target.name]):
-        raise Bin2SqlError(f"{target.name!r} is the target. Give --protected other columns.")
+        raise Bin2SqlError(
+            f"{target.name!r} is the target. Give {flag('--protected')} other columns."
+        )
     others = {n: why for n, why in spec.left_out.items() if why not in (_EXCLUDED, _PROTECTED)}
     names = [name for name in (*source.names, *spec.left_out) if name not in spec.features]
     reasons = {name: why for name in names if (why := why_ruled_out(spec, name))}
@@ -85,13 +88,15 @@ def without_ruled_out(spec: AnySpec, force: bool) -> AnySpec:
     if not force and (by_hand := [name for name in reasons if spec.features[name].by_hand]):
         raise Bin2SqlError(
             f"the bins of {listing(by_hand)} were written or edited by hand, and are now ruled "
-            "out. Remove them with --force."
+            f"out. Remove them with {switch('--force')}."
         )
     for name, reason in reasons.items():
         notes.warning(f"Removed {name} from the spec: {reason}.")
     features = {name: f for name, f in spec.features.items() if name not in reasons}
     if spec.scorecard and spec.scorecard.features.keys() & reasons:
-        notes.warning("The scorecard is now stale, as it loses features. Run `bin2sql scorecard`.")
+        notes.warning(
+            f"The scorecard is now stale, as it loses features. Run {command('bin2sql scorecard')}."
+        )
     columns = {name: why for name, why in reasons.items() if why in (_EXCLUDED, _PROTECTED)}
     return replace(spec, features=features, left_out={**spec.left_out, **columns})
 
@@ -100,14 +105,17 @@ def require_allowed(spec: Binning, recipes: Iterable[Recipe]) -> None:
     """Refuse to fit a feature that is ruled out, or that reads a column that is."""
     for recipe in recipes if spec.exclude or spec.protected else ():
         if reason := why_ruled_out(spec, recipe.name, _columns_of(recipe)):
-            flag = "--protected" if reason.endswith("protected") else "--exclude"
+            clearing = flag("--protected" if reason.endswith("protected") else "--exclude", "")
             raise Bin2SqlError(
-                f'cannot fit {recipe.name!r}: {reason}. Leave it out, or clear that with {flag} "".'
+                f"cannot fit {recipe.name!r}: {reason}. "
+                f"Leave it out, or clear that with {clearing}."
             )
 
 
 def nothing_left() -> Bin2SqlError:
-    return Bin2SqlError("--exclude and --protected leave no column to use. Name fewer.")
+    return Bin2SqlError(
+        f"{flag('--exclude')} and {flag('--protected')} leave no column to use. Name fewer."
+    )
 
 
 def _columns_of(recipe: Recipe) -> list[str]:

@@ -35,6 +35,7 @@ from bin2sql.sources.base import Source
 from bin2sql.spec.binning import AnySpec, Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
+from bin2sql.wording import flag
 from bin2sql.workflow.counting import (
     count_each,
     count_the_rest,
@@ -87,7 +88,9 @@ def fit_spec(
         fitted = fit_recipes(source, recipes, target, screen, options.folds)
         spec = merged(spec, fitted, target, opened.record, screen.left_out, refitted=named)
     if freed := [n for n in left_out if n not in spec.left_out and n not in spec.features]:
-        notes.warning(f"No longer ruled out: {listing(freed)}. To give them bins, add -f for each.")
+        notes.warning(
+            f"No longer ruled out: {listing(freed)}. To give them bins, add {flag('-f')} for each."
+        )
     return spec
 
 
@@ -128,7 +131,7 @@ def single_jobs(source: Source, recipes: Sequence[Recipe], target: Target) -> di
 
 
 def no_features() -> Bin2SqlError:
-    return Bin2SqlError("there is no column to fit. Name one with -f.")
+    return Bin2SqlError(f"there is no column to fit. Name one with {flag('-f')}.")
 
 
 def fit_recipes(

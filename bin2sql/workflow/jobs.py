@@ -12,6 +12,7 @@ from bin2sql.sources.base import Request, Source
 from bin2sql.spec.feature import Feature, Input, columns_read
 from bin2sql.spec.records import Target
 from bin2sql.spec.values import CATEGORICAL, WIDER, ValueType, comparable
+from bin2sql.wording import flag
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,8 @@ def require_predictors(source: Source, feature_input: Input, target: Target) -> 
             raise Bin2SqlError(f"{name!r} is already the target, so no feature may read it.")
         if column == source.key:
             raise Bin2SqlError(
-                f"{name!r} is the key, so no feature may read it. Give another --key, or drop it "
-                'with --key "".'
+                f"{name!r} is the key, so no feature may read it. Give another {flag('--key')}, "
+                f"or drop it with {flag('--key', '')}."
             )
 
 

@@ -20,6 +20,7 @@ from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import DBT_TARGET, DataRecord, Target
 from bin2sql.spec.values import ValueType
+from bin2sql.wording import flag
 from bin2sql.workflow.holdouts import with_holdout_digest
 from bin2sql.workflow.open_source import open_source, row_choice
 from bin2sql.workflow.recorded_dbt import (
@@ -85,7 +86,7 @@ def open_rows(
     """
     rows = with_recorded(rows, spec, sample)
     if sample == "holdout" and not rows.holdout:
-        raise Bin2SqlError("no rows are held out. Give --holdout.")
+        raise Bin2SqlError(f"no rows are held out. Give {flag('--holdout')}.")
     known = spec.column_types if types is None else types
     with open_source(rows, known, held_out=sample == "holdout") as source:
         if rows.key and ("key" not in rows.from_spec or source.names.places(rows.key)):
@@ -110,11 +111,14 @@ def with_recorded(rows: Rows, spec: Binning, sample: Sample) -> Rows:
     if sample == "new":
         return rows
     if rows.where is None and recorded.where and is_recorded_source(rows, recorded):
-        notes.warning(f'Using the spec\'s filter, {recorded.where}; --where "" clears it.')
+        notes.warning(
+            f"Using the spec's filter, {recorded.where}; {flag('--where', '')} clears it."
+        )
         rows = replace(rows, where=recorded.where, from_spec=rows.from_spec | {"where"})
     if rows.holdout is None and recorded.holdout:
         notes.warning(
-            f'Setting aside the spec\'s holdout, {recorded.holdout}; --holdout "" clears it.'
+            f"Setting aside the spec's holdout, {recorded.holdout}; {flag('--holdout', '')} "
+            "clears it."
         )
         rows = replace(rows, holdout=recorded.holdout, from_spec=rows.from_spec | {"holdout"})
     if rows.key is None and recorded.key:
@@ -148,7 +152,7 @@ def _with_recorded_source(rows: Rows, recorded: DataRecord) -> Rows:
         notes.info(f"Using the spec's source, {shown}.")
         return replace(rows, data=source, engine=None)
     if rows.engine is None and not (_is_database_file(engine) or is_project_file(engine)):
-        raise Bin2SqlError(f"the spec's source is {source}, in {engine}. Give --engine.")
+        raise Bin2SqlError(f"the spec's source is {source}, in {engine}. Give {flag('--engine')}.")
     notes.info(f"Using the spec's source, {source}.")
     chosen = with_recorded_project(engine if rows.engine is None else rows.engine, recorded)
     return replace(rows, data=source, engine=chosen, from_spec=rows.from_spec | {"data"})
@@ -173,15 +177,15 @@ def _assign_count(source: Source, rows: Rows, recorded: DataRecord, sample: Samp
         was_counted_so = rows.is_named and is_recorded_source(rows, recorded) and sample != "new"
         if was_counted_so or source.names.places(recorded.count):
             count = recorded.count
-            notes.warning(f'Using the spec\'s count, {count}; --count "" clears it.')
+            notes.warning(f"Using the spec's count, {count}; {flag('--count', '')} clears it.")
         else:
             notes.warning(
                 f"The data has no {recorded.count}, the spec's count, so each row counts once."
             )
     if count and row_choice(rows).is_ranked:
         raise Bin2SqlError(
-            "a share cannot part the rows that one row stands for. With --count, give --key too, "
-            "or give --holdout a condition."
+            f"a share cannot part the rows that one row stands for. With {flag('--count')}, give "
+            f"{flag('--key')} too, or give {flag('--holdout')} a condition."
         )
     if count:
         source.repeat_by(count)
@@ -199,8 +203,8 @@ def _assign_weight(source: Source, rows: Rows, fitted: Target, sample: Sample) -
             return
         if not is_there:
             raise Bin2SqlError(
-                f"the data has no {weight}, the spec's weight. Name its column with --weight, or "
-                'give --weight "" for rows that weigh 1 each.'
+                f"the data has no {weight}, the spec's weight. Name its column with "
+                f"{flag('--weight')}, or give {flag('--weight', '')} for rows that weigh 1 each."
             )
     if sample == "new" and not source.survey(weight).rows:
         return

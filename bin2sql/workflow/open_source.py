@@ -10,6 +10,7 @@ from bin2sql.masking import MASK
 from bin2sql.sources.files.options import FileOptions
 from bin2sql.spec.values import ValueType, comparable
 from bin2sql.sql.row_choice import RowChoice, unusable_key
+from bin2sql.wording import flag
 from bin2sql.workflow.recorded_dbt import as_dbt
 from bin2sql.workflow.rows import Rows, flag_of
 
@@ -122,17 +123,16 @@ def _refuse_reading_options(rows: Rows, data: str, but: str | None = None) -> No
 
 def require_sound_sql(rows: Rows, dialect: str) -> None:
     """Refuse, before any of it runs, SQL that picks rows by chance or that a spec may not hold."""
-    conditions = row_choice(rows).typed
-    texts = {"where": conditions.get("--where"), "holdout": conditions.get("--holdout")}
+    texts = row_choice(rows).typed
     if rows.in_engine and isinstance(rows.data, str):
         texts = {"data": rows.data, **texts}
     for part, sql in texts.items():
         _require_same_rows(sql, dialect)
         if sql and part in rows.from_spec and not _is_safe_in_a_spec(rows, part, sql, dialect):
             role = {"data": "query", "where": "filter"}.get(part, part)
-            fix = (
-                "as the data" if part == "data" else f'with --{part}, or clear it with --{part} ""'
-            )
+            fix = "as the data"
+            if part != "data":
+                fix = f"with {flag(f'--{part}')}, or clear it with {flag(f'--{part}', '')}"
             raise Bin2SqlError(
                 f"the spec's {role} may read more than its source: {sql}. "
                 f"Check it, and type it again {fix}."

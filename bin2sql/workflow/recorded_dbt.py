@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bin2sql.disk import DBT_PROJECT_FILE
 from bin2sql.messages import notes
 from bin2sql.spec.records import DBT_TARGET, DataRecord
+from bin2sql.wording import flag
 
 if TYPE_CHECKING:
     from bin2sql.engines.dbt.choice import Dbt
@@ -44,5 +45,5 @@ def with_recorded_target(engine: Any, recorded: DataRecord) -> Any:
     choice, target = as_dbt(engine), recorded.options.get(DBT_TARGET)
     if choice is None or target is None or choice.target is not None:
         return engine
-    notes.warning(f'Using the spec\'s dbt target, {target}; --dbt-target "" clears it.')
+    notes.warning(f"Using the spec's dbt target, {target}; {flag('--dbt-target', '')} clears it.")
     return replace(choice, target=str(target))

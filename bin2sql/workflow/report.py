@@ -36,6 +36,7 @@ from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
 from bin2sql.spec.score_columns import band_cuts
 from bin2sql.spec.transform import Array
+from bin2sql.wording import command, flag, on_command_line
 from bin2sql.workflow.counting import opened_at_cuts
 from bin2sql.workflow.cutoffs import CutoffCounter
 from bin2sql.workflow.holdouts import holdout_obstacle
@@ -98,7 +99,8 @@ class _Measurer:
             if changes:
                 self.evidence.gaps.append(changes)
                 notes.warning(
-                    f"{changes} Run `bin2sql recount`, or give the rows with --development."
+                    f"{changes} Run {command('bin2sql recount')}, or give the rows with "
+                    f"{flag('--development')}."
                 )
             if obstacle := holdout_obstacle(self.spec, record):
                 self.evidence.gaps.append(obstacle)
@@ -149,8 +151,9 @@ class _Measurer:
         if counted or by or every:
             watched = self.spec.select(counted)  # with none, periods are refused for lack of counts
             counts = count_periods(watched, source, by, every)
-            periods = judge(watched, counts) if by else None
-            dataset = replace(dataset, drift=judge(watched, counts.overall()), periods=periods)
+            with on_command_line():  # the notes are for the report's reader
+                periods = judge(watched, counts) if by else None
+                dataset = replace(dataset, drift=judge(watched, counts.overall()), periods=periods)
         self._add(source, dataset)
 
     def _counted(self, source: Source, name: str, origin: str) -> Dataset:

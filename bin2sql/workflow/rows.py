@@ -12,6 +12,7 @@ from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.options import RowOptions, options_of
 from bin2sql.sources.files.finding import format_of
 from bin2sql.spec.values import ValueType
+from bin2sql.wording import flag, switch
 
 if TYPE_CHECKING:
     from bin2sql.engines.dbt.choice import Dbt
@@ -150,13 +151,15 @@ class Rows(RowOptions):
         for keyword, value in options.items():
             if self.data is None and value not in (None, ""):
                 raise Bin2SqlError(
-                    f"{flag_of(keyword)} applies to data, and there is none. Give --data."
+                    f"{flag_of(keyword)} applies to data, and there is none. Give {flag('--data')}."
                 )
 
 
 def flag_of(keyword: str) -> str:
-    """The command line's flag for one of the `DataOptions`."""
-    return "--type" if keyword == "types" else f"--{keyword.replace('_', '-')}"
+    """One of the `DataOptions`, for a message."""
+    if keyword == "header":
+        return switch("--header")
+    return flag("--type") if keyword == "types" else flag(f"--{keyword.replace('_', '-')}")
 
 
 def _condition(keyword: str, value: object) -> str | None:

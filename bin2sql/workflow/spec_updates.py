@@ -15,6 +15,7 @@ from bin2sql.spec.feature import USERS_WORDS, Feature, stale_card
 from bin2sql.spec.plan import Plan
 from bin2sql.spec.records import DataRecord, Target
 from bin2sql.spec.scorecard import Scorecard
+from bin2sql.wording import command, flag, switch
 from bin2sql.workflow.holdouts import having_seen_holdout, with_holdout_notes
 from bin2sql.workflow.open_rows import with_rows
 
@@ -34,11 +35,11 @@ def target_like(source: Source, spec: Binning, asked: TargetOptions | None = Non
         weight = recorded.weight
     target = find_target(source, name, positive, weight, kind)
     if target.name and source.resolve(target.name) == source.key:
-        raise Bin2SqlError(f"{target.name!r} is the target. Give --key another column.")
+        raise Bin2SqlError(f"{target.name!r} is the target. Give {flag('--key')} another column.")
     if weight and not source.repeats and _looks_like_counts(source, weight):
         notes.warning(
             f"The weights in {weight} look like counts. If each row stands for that many, give it "
-            "as --count: size floors and tests of chance go by rows, and not by weight."
+            f"as {flag('--count')}: size floors and tests of chance go by rows, and not by weight."
         )
     # An event of 1 equals one of True, but their digests would differ.
     return recorded if target == recorded else target
@@ -72,8 +73,9 @@ def require_refittable(spec: Binning, names: Sequence[str], target: Target, forc
     left_open = _kind_is_open(spec) and spec.target.name == target.name
     if spec.target not in (Target(), target) and not left_open:
         raise Bin2SqlError(
-            f"the spec is for {spec.target}, and this fit is for {target}. "
-            "Give another --spec, or first move it with `bin2sql recount DATA --target COLUMN`."
+            f"the spec is for {spec.target}, and this fit is for {target}. Give another "
+            f"{flag('--spec')}, or first move it with "
+            f"{command('bin2sql recount DATA --target COLUMN')}."
         )
     spelled = {name.lower(): name for name in spec.features}
     for name in names:
@@ -83,7 +85,8 @@ def require_refittable(spec: Binning, names: Sequence[str], target: Target, forc
     if by_hand and not force:
         raise Bin2SqlError(
             f"the bins of {listing(by_hand)} were written or edited by hand. Replace them with "
-            "--force, or keep them and renew their statistics with `bin2sql recount DATA`."
+            f"{switch('--force')}, or keep them and renew their statistics with "
+            f"{command('bin2sql recount DATA')}."
         )
 
 
@@ -109,13 +112,13 @@ def _card_for(spec: Binning, target: Target) -> Scorecard | None:
     if (fitted_for.name, fitted_for.positive) != (target.name, target.positive):
         raise Bin2SqlError(
             f"the spec's scorecard is for {fitted_for}, and not for {target}. Fit a new one with "
-            "`bin2sql scorecard --target COLUMN`, or delete it from the spec."
+            f"{command('bin2sql scorecard --target COLUMN')}, or delete it from the spec."
         )
     if fitted_for.weight == target.weight:
         return card
     notes.warning(
-        f"The scorecard's points and probabilities stay as they were fitted for {fitted_for}. "
-        "To fit them to these rows, run `bin2sql scorecard`."
+        f"The scorecard's points and probabilities stay as they were fitted for {fitted_for}. To "
+        f"fit them to these rows, run {command('bin2sql scorecard')}."
     )
     return replace(card, target=target)
 
@@ -138,8 +141,8 @@ def merged(
     stale = [f for f in spec.features.values() if f.statistics and f.name not in names]
     if stale and spec.target != target:
         notes.warning(
-            f"The statistics of {listing(f.name for f in stale)} had no target. "
-            "Run `bin2sql recount DATA` to renew them."
+            f"The statistics of {listing(f.name for f in stale)} had no target. Run "
+            f"{command('bin2sql recount DATA')} to renew them."
         )
         spec = spec.with_features(feature.with_statistics(None) for feature in stale)
     data, marked = with_rows(spec, [_with_last_words(f, spec) for f in features], rows)
@@ -153,7 +156,9 @@ def merged(
         spec, features=every_feature, target=target, data=data, left_out=reasons, scorecard=card
     )
     if result.stale_points and not spec.stale_points:
-        notes.warning("The scorecard is now stale, as bins changed. Run `bin2sql scorecard`.")
+        notes.warning(
+            f"The scorecard is now stale, as bins changed. Run {command('bin2sql scorecard')}."
+        )
     result = with_holdout_notes(result, original, rows, refitted)
     seen_before = set(having_seen_holdout(original, original.data))
     if newly_seen := [n for n in having_seen_holdout(result, data) if n not in seen_before]:

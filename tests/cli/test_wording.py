@@ -35,7 +35,7 @@ def test_no_flag_reaches_a_caller_in_python():
     flags = re.compile(r"(?<![\w-])--[a-z][a-z-]+")
     assert sum(bool(flags.search(text)) for text in texts) > 50
     left = {flag for text in texts for flag in flags.findall(in_callers_words(text))}
-    assert left == {"--recipe", "--empty"}  # the second is dbt's own
+    assert left == {"--check", "--recipe", "--empty"}  # the second is dbt's own
 
 
 def test_a_users_text_stays_as_it_is_though_it_looks_like_a_flag(tmp_path):

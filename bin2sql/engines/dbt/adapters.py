@@ -25,6 +25,7 @@ from bin2sql.engines.spark import Spark, SparkServer, quiet_errors
 from bin2sql.engines.vendors import DRIVERS, Description
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.sql.dialects.registry import get_dialect
+from bin2sql.wording import flag
 
 _ODBC_DATETIMEOFFSET = -155
 
@@ -37,7 +38,7 @@ def open_dbt(choice: Dbt) -> Iterator[Engine]:
         if adapter not in _ENGINES:
             raise Bin2SqlError(
                 f"bin2sql cannot read through dbt-{adapter}, only through the adapters for "
-                f"{listing(sorted(_ENGINES))}. Give --engine the warehouse's URL."
+                f"{listing(sorted(_ENGINES))}. Give {flag('--engine')} the warehouse's URL."
             )
         with _duckdb_file(project), _logged_in(project) as handle:
             with project.entered(), explained("dbt", project.secrets):

@@ -7,6 +7,7 @@ from typing import Any
 
 from bin2sql.disk import DBT_PROJECT_FILE, PathLike, real_path
 from bin2sql.errors import Bin2SqlError
+from bin2sql.wording import flag
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ def project_folder(choice: Dbt) -> Path:
         folder = real_path(choice.project_dir)
         if not (folder / DBT_PROJECT_FILE).is_file():
             raise Bin2SqlError(
-                f"{choice.project_dir} has no {DBT_PROJECT_FILE}. Give --project-dir the "
-                "folder of a dbt project."
+                f"{choice.project_dir} has no {DBT_PROJECT_FILE}. Give {flag('--project-dir')} "
+                "the folder of a dbt project."
             )
         return folder
     for folder in (Path.cwd(), *Path.cwd().parents):
@@ -55,7 +56,7 @@ def project_folder(choice: Dbt) -> Path:
             return folder
     raise Bin2SqlError(
         f"there is no {DBT_PROJECT_FILE} here or in a folder above. Go to a dbt project, or give "
-        "--project-dir."
+        f"{flag('--project-dir')}."
     )
 
 
@@ -66,6 +67,7 @@ def profiles_folder(choice: Dbt) -> Path | None:
     folder = real_path(choice.profiles_dir)
     if not (folder / "profiles.yml").is_file():
         raise Bin2SqlError(
-            f"{choice.profiles_dir} has no profiles.yml. Give --profiles-dir the folder that has."
+            f"{choice.profiles_dir} has no profiles.yml. Give {flag('--profiles-dir')} the folder "
+            "that has."
         )
     return folder

@@ -17,6 +17,7 @@ from bin2sql.engines.dbt.choice import Dbt, profiles_folder, project_folder
 from bin2sql.errors import Bin2SqlError
 from bin2sql.masking import masked, secrets_among
 from bin2sql.messages import progress
+from bin2sql.wording import flag
 
 # dbt's settings and the working folder both belong to the whole process.
 _IN_USE = threading.RLock()
@@ -140,7 +141,8 @@ def _dbt_runner() -> Any:
     )
     raise Bin2SqlError(
         f"this engine needs dbt-core, in the same Python environment as bin2sql.{elsewhere} Run "
-        "`pip install dbt-core dbt-postgres`, with your own adapter, or give --engine a URL."
+        f"`pip install dbt-core dbt-postgres`, with your own adapter, or give {flag('--engine')} "
+        "a URL."
     )
 
 
@@ -167,7 +169,9 @@ def _unloaded(said: str) -> str:
         )
     if targets := _TARGETS.search(said):
         names = ", ".join(re.findall(r"- (.*)", targets[1]))
-        return f"dbt says: {fault[0]}. Give --dbt-target one of: {names}."
+        return f"dbt says: {fault[0]}. Give {flag('--dbt-target')} one of: {names}."
     if "find profile" in fault[0]:
-        return f"dbt says: {fault[0]}. Give --profiles-dir the folder of its profiles.yml."
+        return (
+            f"dbt says: {fault[0]}. Give {flag('--profiles-dir')} the folder of its profiles.yml."
+        )
     return f"dbt says: {fault[0]}."

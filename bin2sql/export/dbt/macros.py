@@ -20,6 +20,7 @@ from bin2sql.sql.inputs import part_values
 from bin2sql.sql.joins import Lookup, by_table, join_conditions, left_join
 from bin2sql.sql.names import quote
 from bin2sql.templating import render_dbt
+from bin2sql.wording import command
 
 _COLUMN = slot("column")
 
@@ -78,7 +79,7 @@ def through_macros(
 def why_not(feature: Feature, kind: OutputKind, dialect: Dialect) -> str | None:
     """Why a feature has no such value, if it has none."""
     if kind is POINTS and not feature.points:
-        return "the feature is not in the scorecard. Add it with `bin2sql scorecard`."
+        return f"the feature is not in the scorecard. Add it with {command('bin2sql scorecard')}."
     if kind.name == VALUE.name and not feature.written_values:
         return "the feature has no `values`. Add them to the spec."
     try:

@@ -16,6 +16,7 @@ from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.dialects.escaping import UNSEEN_CHARACTERS
 from bin2sql.sql.dimension_tables import VERSION, bin_dimension, dimension_select, table_version
 from bin2sql.templating import render_dbt
+from bin2sql.wording import flag
 
 # What Jinja, Markdown or HTML would act on, and what YAML cannot hold.
 _ACTIVE = re.compile(rf"[{{<&|*`~\\{UNSEEN_CHARACTERS}\ufffe\uffff]|\](?=\()|\b_|_\b")
@@ -48,7 +49,7 @@ def bins_model(spec: Binning, names: SpecNames, dialects: Sequence[Dialect]) -> 
             version = literals.text(table_version(feature), dialect)
             rows += [(literals.text(name, dialect), *row, version) for row in table.rows]
         select = select_rows(dialect, types | {VERSION: dialect.types["text"]}, rows)
-        return template(within_limit(select, dialect, "Pick fewer features with -f."))
+        return template(within_limit(select, dialect, f"Pick fewer features with {flag('-f')}."))
 
     return f"{{% do {names.call('dialect')}() -%}}\n{by_dialect(names, dialects, sql)}\n"
 

@@ -17,6 +17,7 @@ from bin2sql.sources.files.database import require_width
 from bin2sql.sources.files.finding import DAMAGED_GZIP, is_gzip
 from bin2sql.sources.files.options import SPACES, FileOptions
 from bin2sql.sources.files.spellings import GAP
+from bin2sql.wording import flag, switch
 
 MAX_LINE = 2_000_000
 _TOO_LONG = f"the row is over the limit of {MAX_LINE // 10**6} MB. Shorten it, or save as Parquet."
@@ -64,7 +65,8 @@ def _lines(path: Path, encoding: str) -> Iterator[IO[str]]:
     except UnicodeError:
         raise Bin2SqlError(
             f"{path} is not {encoding.removesuffix('-sig')} text. Pass its encoding, such as "
-            "--encoding cp1252, --encoding utf-16 or --encoding gbk."
+            f"{flag('--encoding', 'cp1252')}, {flag('--encoding', 'utf-16')} or "
+            f"{flag('--encoding', 'gbk')}."
         ) from None
     except DAMAGED_GZIP:
         raise Bin2SqlError(f"{path} is not a whole gzip file. Export it again.") from None
@@ -261,10 +263,13 @@ def _wrong_width(record: str, fields: int, width: int, first_row: bool) -> str:
     problem = f"{record[:60]!r} has {fields} fields where the header has {width}."
     if first_row and fields == width + 1:
         return (
-            f"{problem} If the first holds R's row names, save with row.names = FALSE, "
-            "or pass --skip 1 --no-header. Otherwise mend the line."
+            f"{problem} If the first holds R's row names, save with row.names = FALSE, or "
+            f"pass {flag('--skip', 1)} {switch('--no-header')}. Otherwise mend the line."
         )
-    return f"{problem} Mend the line, or pass --delimiter or --skip if those were misread."
+    return (
+        f"{problem} Mend the line, or pass {flag('--delimiter')} or {flag('--skip')} if those "
+        "were misread."
+    )
 
 
 def _refuse_other_delimiter(path: Path, lines: Sequence[str]) -> None:
@@ -273,8 +278,9 @@ def _refuse_other_delimiter(path: Path, lines: Sequence[str]) -> None:
     for mark, typed in _UNUSUAL_DELIMITERS.items():
         if len(unquoted) > 1 and all(mark in line for line in unquoted):
             raise Bin2SqlError(
-                f"{path} has no commas, semicolons, tabs or bars between its fields. "
-                f"Pass --delimiter {typed}, or --delimiter , if it has only one column."
+                f"{path} has no commas, semicolons, tabs or bars between its fields. Pass "
+                f"{flag('--delimiter', typed)}, or {flag('--delimiter', ',')} if it has only one "
+                "column."
             )
 
 
@@ -294,8 +300,8 @@ def _refuse_missing_header(path: Path, header: Sequence[str], rows: Rows) -> Non
     if like_rows:
         start = [repr(name[:30]) for name in names]
         raise Bin2SqlError(
-            f"{path} seems to have no header: it starts with {listing(start, 3)}. "
-            "Pass --no-header, or --header if those are the columns' names."
+            f"{path} seems to have no header: it starts with {listing(start, 3)}. Pass "
+            f"{switch('--no-header')}, or {switch('--header')} if those are the columns' names."
         )
 
 
@@ -310,9 +316,9 @@ def _refuse_second_header(path: Path, rows: Rows, line: int) -> None:
     if len(words) > 1 or (unlike_the_rest and len(first) > 1):
         shown = listing((f"{word!r:.60}" for word in words), 5)
         raise Bin2SqlError(
-            f"{path}, line {line:,} seems to be a second header: it has {shown} above "
-            f"numbers. Pass --skip {line - 1} to take the names from it, or delete it, "
-            "or pass --header if it is a row."
+            f"{path}, line {line:,} seems to be a second header: it has {shown} above numbers. "
+            f"Pass {flag('--skip', line - 1)} to take the names from it, or delete it, or pass "
+            f"{switch('--header')} if it is a row."
         )
 
 

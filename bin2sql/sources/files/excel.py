@@ -8,6 +8,7 @@ from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.messages import notes
 from bin2sql.sources.files.options import FileOptions, read_otherwise
 from bin2sql.spec.values import spell
+from bin2sql.wording import flag
 
 
 def sheet_to_csv(path: Path, options: FileOptions, copy: Path) -> None:
@@ -32,9 +33,9 @@ def sheet_to_csv(path: Path, options: FileOptions, copy: Path) -> None:
     except CalamineError as error:
         raise Bin2SqlError(f"cannot read {path} as a workbook ({error}). Save it again.") from None
     if (recorded := options.recorded.get("sheet")) in names and recorded != chosen:
-        raise read_otherwise(f"--sheet {recorded!r}", f"is not the longest sheet of {path}")
+        raise read_otherwise("sheet", repr(recorded), f"is not the longest sheet of {path}")
     if sheet is None and len(names) > 1:
-        notes.info(f"Reading sheet {chosen!r} of {path}; --sheet picks another.")
+        notes.info(f"Reading sheet {chosen!r} of {path}; {flag('--sheet')} picks another.")
     with copy.open("w", encoding="utf-8", newline="") as out:
         csv.writer(out).writerows([_spelled(cell, decimal) for cell in row] for row in rows)
 

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from bin2sql.disk import DATABASE_SUFFIXES, PathLike
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import notes
-from bin2sql.wording import keep_as_typed
+from bin2sql.wording import flag, keep_as_typed
 
 Format = Literal["csv", "parquet", "json", "excel", "sas", "stata"]
 
@@ -75,7 +75,9 @@ def find_files(pattern: PathLike) -> FoundFiles:
     """The files, in order of name, and the one format that they share."""
     keep_as_typed(str(pattern))
     if "://" in str(pattern):
-        raise Bin2SqlError("DATA must be a local file. Pass a database's URL with --engine.")
+        raise Bin2SqlError(
+            f"DATA must be a local file. Pass a database's URL with {flag('--engine')}."
+        )
     if not str(pattern):
         raise Bin2SqlError("DATA is empty. Name a file, a folder or a glob.")
     try:
@@ -105,11 +107,15 @@ def _named_by(path: Path) -> list[DataFile]:
         elif root == path and not os.access(match, os.R_OK | os.X_OK):
             raise Bin2SqlError(f"cannot read {match}: Permission denied.")
     if any("_delta_log" in name.parts for name in paths):
-        raise Bin2SqlError(f"{path} is a Delta table, whose files hold old rows too. Use --engine.")
+        raise Bin2SqlError(
+            f"{path} is a Delta table, whose files hold old rows too. Use {flag('--engine')}."
+        )
     names = _without_bookkeeping(root, list(paths), Path(pattern).parts)
     if not names:
         cause = "holds no data files" if root == path else "was not found"
-        raise Bin2SqlError(f"{path} {cause}. Check the path, or pass --engine for a table.")
+        raise Bin2SqlError(
+            f"{path} {cause}. Check the path, or pass {flag('--engine')} for a table."
+        )
     return [DataFile(paths[name], _partition(name)) for name in names]
 
 
@@ -136,7 +142,9 @@ def _require_readable(path: Path) -> None:
             raise Bin2SqlError(f"{path} is a link to a file that is not there. Mend or delete it.")
         raise Bin2SqlError(f"{path} is not a regular file. Save the data to a file first.")
     if suffix in DATABASE_SUFFIXES:
-        raise Bin2SqlError(f"{path} is a database. Pass it as --engine, and name a table.")
+        raise Bin2SqlError(
+            f"{path} is a database. Pass it as {flag('--engine')}, and name a table."
+        )
     if suffix in (".zip", ".bz2", ".xz", ".zst", ".7z"):
         raise Bin2SqlError(f"{path} is compressed, and only .gz is read. Unpack it first.")
     if is_gzip(path) and format_of(path) in ("excel", "sas", "stata"):

@@ -13,6 +13,7 @@ from bin2sql.sources.files.options import FileOptions
 from bin2sql.sources.files.spellings import Spelling
 from bin2sql.sources.files.stored import Staged, in_files
 from bin2sql.spec.values import TEMPORAL, ValueType, comparable
+from bin2sql.wording import flag
 
 _SAMPLE_ROWS = 300
 # If this share of the sample's values recur in it, the column has few, and each is judged once.
@@ -200,7 +201,7 @@ class Inference:
         name = self._name(column)
         notes.warning(
             f"Column {name!r} is read as text. If its values are negative numbers, pass "
-            f"{typed_flag(f'--type {name}=number')}."
+            f"{type_flag(name, 'number')}."
         )
         return True
 
@@ -213,7 +214,7 @@ class Inference:
         if not examples or self._try(column, spellings.MARKED).misfits:
             return False
         name, [(example,)] = self._name(column), examples
-        advice = f"{typed_flag(f'--type {name}=number')} to read them"
+        advice = f"{type_flag(name, 'number')} to read them"
         if example.strip()[-1].isalpha():
             advice += " with CR as negative"
         if self._many_values(column):
@@ -227,9 +228,9 @@ class Inference:
             return self._unread(column, spelling)
         quoted = spelling == spellings.CODE and self._staged.storage[column] == "strings"
         if quoted and self._many_values(column):
-            flag = typed_flag(f"--type {self._name(column)}=integer")
+            fix = type_flag(self._name(column), "integer")
             notes.warning(
-                f"Column {self._name(column)!r} is quoted digits, read as text. See {flag}."
+                f"Column {self._name(column)!r} is quoted digits, read as text. See {fix}."
             )
         rival = next((s for s in self._shortlists[column] if s.name == spelling.rival), None)
         if rival is None or (column, rival) in self._disproved or self._try(column, rival).misfits:
@@ -247,13 +248,13 @@ class Inference:
             if self.marks and not settled[0].name.startswith(spellings.POINT.name):
                 notes.info(
                     f"Going by other columns, {example!r} in {self._name(column)!r} is read as "
-                    f"with {typed_flag(settled[0].flag)}."
+                    f"with {_settling_flag(settled[0])}."
                 )
             return settled[0]
         raise self._refusal(
             column,
             f"has values such as {example!r}, which can be read two ways. "
-            f"Pass {typed_flag(spelling.flag)} or {typed_flag(rival.flag)}",
+            f"Pass {_settling_flag(spelling)} or {_settling_flag(rival)}",
         )
 
     def _usual_mark(self, spelling: Spelling, cell: str) -> set[str]:
@@ -269,13 +270,17 @@ class Inference:
         if spelling == spellings.MONTHS:
             notes.warning(
                 f"Column {name!r} holds months, which are read as text. To read them as dates, "
-                "pass their form, such as --date-format %Y-%m or --date-format %b-%y."
+                f"pass their form, such as {flag('--date-format', '%Y-%m')} or "
+                f"{flag('--date-format', '%b-%y')}."
             )
         elif spelling == spellings.SHORT_YEAR:
-            raise self._refusal(column, f"holds {spelling.name}. {spelling.flag}")
+            raise self._refusal(
+                column,
+                f"holds {spelling.name}. Pass their order, such as "
+                f"{flag('--date-format', '%d/%m/%y')}",
+            )
         elif self._many_values(column):
-            flag = typed_flag(f"--type {name}=number")
-            raise self._refusal(column, f"holds {spelling.name}. Pass {flag}")
+            raise self._refusal(column, f"holds {spelling.name}. Pass {type_flag(name, 'number')}")
         return TEXT
 
     def _require_given_format(self, column: int, spelling: Spelling) -> None:
@@ -288,8 +293,8 @@ class Inference:
         if partly_fits or (trial.misfits and spellings.contradicts(date_format, spelling)):
             raise Bin2SqlError(
                 f"column {self._name(column)!r} has {trial.misfits:,} of {trial.filled:,} cells "
-                f"that do not fit --date-format {date_format}, such as {trial.example!r:.60}. "
-                "Mend those, or the format."
+                f"that do not fit {flag('--date-format', date_format)}, such as "
+                f"{trial.example!r:.60}. Mend those, or the format."
             )
 
     def _as_text(self, column: int, shortlist: Sequence[Spelling]) -> Spelling:
@@ -306,11 +311,13 @@ class Inference:
             )
         if wanted:
             fix = (
-                "pass --date-format" if wanted in TEMPORAL else "check that it is the right column"
+                f"pass {flag('--date-format')}"
+                if wanted in TEMPORAL
+                else "check that it is the right column"
             )
             raise Bin2SqlError(f"column {self._name(column)!r} {strays}. Mend those, or {fix}.")
         if best.name == "given":
-            raise self._refusal(column, f"{strays}. Mend those or --date-format")
+            raise self._refusal(column, f"{strays}. Mend those or {flag('--date-format')}")
         if trial.misfits > max(1, _STRAY_SHARE * trial.filled) or best == spellings.CODE:
             return TEXT
         if best.type not in ("integer", "boolean", "text") or self._many_values(column):
@@ -323,13 +330,23 @@ class Inference:
 
     def _refusal(self, column: int, problem: str) -> Bin2SqlError:
         name = self._name(column)
-        return Bin2SqlError(f"column {name!r} {problem}, or {typed_flag(f'--type {name}=text')}.")
+        return Bin2SqlError(f"column {name!r} {problem}, or {type_flag(name, 'text')}.")
 
 
-def typed_flag(flag: str) -> str:
-    """A flag as it would be typed in a shell."""
-    name, value = flag.split(" ", 1)
-    return f"{name} {value if value.replace('=', '').isidentifier() else repr(value)}"
+def type_flag(column: str, kind: str) -> str:
+    """The option that gives a column a type, for a message."""
+    return flag("--type", _quoted(f"{column}={kind}"))
+
+
+def _settling_flag(spelling: Spelling) -> str:
+    """The option that chooses a spelling over its rival, for a message."""
+    name, value = spelling.flag.split(" ", 1)
+    return flag(name, _quoted(value))
+
+
+def _quoted(value: str) -> str:
+    """An option's value as it would be typed in a shell."""
+    return value if value.replace("=", "").isidentifier() else repr(value)
 
 
 def _cells(relation: str, columns: Sequence[int], limit: str = "") -> str:

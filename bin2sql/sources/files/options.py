@@ -8,6 +8,7 @@ from typing import Any
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.options import ReadingOptions
 from bin2sql.spec.values import TYPES
+from bin2sql.wording import flag
 
 SPACES = "spaces"  # as a delimiter: any run of them
 
@@ -31,29 +32,33 @@ class FileOptions(ReadingOptions):
             vars(self)["delimiter"] = "\t"
         mark = self.delimiter
         if mark not in (None, SPACES) and (len(mark or "") != 1 or mark in ('"', "\r", "\n")):
-            raise Bin2SqlError("--delimiter takes one character, such as ';', or tab or spaces.")
+            raise Bin2SqlError(
+                f"{flag('--delimiter')} takes one character, such as ';', or tab or spaces."
+            )
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, [".", ","])
         for kind in self.types.values():
             if kind not in TYPES:
                 raise unknown("type", kind, TYPES)
 
-    def recorded_readings(self, column: str) -> dict[str, "FileOptions"]:
-        """These options with each recorded one that bears on a column's cells, by its flag."""
+    def recorded_readings(self, column: str) -> dict[tuple[str, str], "FileOptions"]:
+        """These options with each recorded one that bears on a column, by its name and value."""
         plain, readings = replace(self, recorded={}), {}
         if decimal := self.recorded.get("decimal"):
-            readings[f"--decimal {decimal}"] = replace(plain, decimal=decimal)
+            readings["decimal", decimal] = replace(plain, decimal=decimal)
         if date_format := self.recorded.get("date_format"):
-            readings[f"--date-format {date_format}"] = replace(plain, date_format=date_format)
+            readings["date-format", date_format] = replace(plain, date_format=date_format)
         for name, kind in self.recorded.get("types", {}).items():
             if name.casefold() == column.casefold():
-                readings[f"--type {name}={kind}"] = replace(plain, types={**self.types, name: kind})
+                types = {**self.types, name: kind}
+                readings["type", f"{name}={kind}"] = replace(plain, types=types)
         return readings
 
 
-def read_otherwise(flag: str, effect: str) -> Bin2SqlError:
+def read_otherwise(option: str, value: str, effect: str) -> Bin2SqlError:
     """The error for a file that one of a spec's recorded options would read otherwise."""
+    name = f"--{option}"
     return Bin2SqlError(
-        f"the spec's own file was read with {flag}, which {effect}. Pass that here too, or give "
-        f"{flag.split()[0]} as this file needs it."
+        f"the spec's own file was read with {flag(name, value)}, which {effect}. Pass that here "
+        f"too, or give {flag(name)} as this file needs it."
     )

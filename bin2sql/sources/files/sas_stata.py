@@ -18,6 +18,7 @@ from bin2sql.naming import ColumnNames
 from bin2sql.sources.files.finding import suffix_of
 from bin2sql.sources.files.writing import write_parquet
 from bin2sql.spec.values import NUMERIC, ValueType, spell
+from bin2sql.wording import flag
 
 _CHUNK_BYTES = 30_000_000
 _SAS_EPOCH = pd.Timestamp("1960-01-01").as_unit("s")
@@ -53,7 +54,8 @@ def copy_as_parquet(path: Path, copy: Path, encoding: str, wanted: Mapping[str, 
         raise
     except UnicodeError:
         raise Bin2SqlError(
-            f"the text in {path} has another encoding. Pass it, such as --encoding cp1252."
+            f"the text in {path} has another encoding. Pass it, such as "
+            f"{flag('--encoding', 'cp1252')}."
         ) from None
     except _BAD_FILE as error:
         raise Bin2SqlError(
@@ -100,8 +102,8 @@ def _stata(path: Path, wanted: Mapping[str, ValueType]) -> Iterator[pd.DataFrame
             partly_labelled.append(name)
     if partly_labelled:
         notes.info(
-            f"In {path}, only some values of {listing(partly_labelled, 5)} have labels, "
-            "so the numbers are read; --type COL=text reads the labels."
+            f"In {path}, only some values of {listing(partly_labelled, 5)} have labels, so the "
+            f"numbers are read; {flag('--type', 'COL=text')} reads the labels."
         )
     yield frame
 

@@ -6,7 +6,7 @@ import duckdb
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.sources.files import spellings
-from bin2sql.sources.files.inference import TEXT, Inference, typed_flag
+from bin2sql.sources.files.inference import TEXT, Inference, type_flag
 from bin2sql.sources.files.spellings import Spelling
 from bin2sql.sources.files.stored import FILE, Staged, in_files
 from bin2sql.spec.values import ValueType, comparable
@@ -100,7 +100,7 @@ class SeveralFiles:
                 held = (f"{s.type} in {self._staged.paths[files[s][0]]}" for s in (first, other))
                 raise Bin2SqlError(
                     f"column {name!r} is {' and '.join(held)}. Spell it alike in all the files, "
-                    f"read them separately, or pass {typed_flag(f'--type {name}=text')}."
+                    f"read them separately, or pass {type_flag(name, 'text')}."
                 )
         kinds = {spelling.type for spelling in files}
         if kinds == {"text"}:

@@ -126,13 +126,12 @@ DATES = (
     _dates("named month", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y"),
     _months("named month and year", "%b-%Y", "%b %Y", "%B-%Y", "%B %Y", "%b%Y"),
 )
-# These fit cells that we can recognise but not read. Their `flag` is the whole advice.
+# These fit cells that we can recognise but not read.
 SHORT_YEAR = Spelling(
     "dates with two-digit years",
     "text",
     _matches(r"\d\d?(?:/\d\d?/|-(?:\d\d?|[A-Za-z]{3})-|\.\d\d\.)\d\d(?: \d\d?:.*)?"),
     "§",
-    "Pass their order, such as --date-format %d/%m/%y",
 )
 UNITS = Spelling(
     "numbers with a currency or per cent sign",

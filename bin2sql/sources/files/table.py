@@ -25,7 +25,7 @@ from bin2sql.sources.files.database import (
     quoted,
 )
 from bin2sql.sources.files.delimited import DelimitedFiles
-from bin2sql.sources.files.inference import Inference, typed_flag
+from bin2sql.sources.files.inference import Inference, type_flag
 from bin2sql.sources.files.options import FileOptions, read_otherwise
 from bin2sql.sources.files.several import SeveralFiles
 from bin2sql.sources.files.spellings import COMMA, DECIMAL, IS_GAP, SIGN, Spelling, checked
@@ -33,6 +33,7 @@ from bin2sql.sources.files.stored import FILE, OBJECT, Staged, in_files
 from bin2sql.sources.files.stray_rows import data_rows
 from bin2sql.spec.values import ValueType, comparable
 from bin2sql.sql.row_choice import RowChoice
+from bin2sql.wording import flag
 
 _SMALL_CELLS = 2_000_000
 
@@ -49,7 +50,9 @@ class FileTable:
         choice: RowChoice,
     ) -> None:
         self._choice, self._known = choice, known
-        self._as_recorded: dict[str, FileTable] = {}  # the same cells, under one recorded flag
+        self._as_recorded: dict[
+            tuple[str, str], FileTable
+        ] = {}  # the same cells, under one recorded flag
         self._settled: dict[str, str] = {}  # for a relation, the table of which rows are chosen
         self._fingerprint: str | None = None
         self.connection, self.staged, self._options = connection, staged, options
@@ -58,7 +61,9 @@ class FileTable:
         self._asked: dict[int, ValueType] = {}
         for name, kind in options.types.items():
             if self._asked.setdefault(self.names.place(name), kind) != kind:
-                raise Bin2SqlError(f"--type gives the column {name!r} two types. Give one.")
+                raise Bin2SqlError(
+                    f"{flag('--type')} gives the column {name!r} two types. Give one."
+                )
         self._wanted = {
             place: kind
             for name, kind in known.items()
@@ -164,7 +169,7 @@ class FileTable:
             raise Bin2SqlError(
                 f"column {name!r} is in only {files - len(lacking):,} of the {files:,} files, and "
                 f"not in {lacking[0]}. Rename it in the others, or pass "
-                f"{typed_flag(f'--type {name}={kind}')} to take it as missing there."
+                f"{type_flag(name, kind)} to take it as missing there."
             )
 
     def require_one_type(self, place: int) -> None:
@@ -175,7 +180,7 @@ class FileTable:
         as_text = self.stored_types[place] in (pa.string(), pa.large_string())
         if as_text and place in self._wanted:
             return
-        fix = f"pass {typed_flag(f'--type {name}=text')}" if as_text else "read them separately"
+        fix = f"pass {type_flag(name, 'text')}" if as_text else "read them separately"
         raise Bin2SqlError(
             f"column {name!r} holds {self.staged.clashes[place]}. "
             f"Save it with one type in all the files, or {fix}."
@@ -199,18 +204,19 @@ class FileTable:
     def _require_read_as_recorded(self, place: int, spelling: Spelling) -> None:
         """Refuse a column to which an option of the spec's own file would give other values."""
         name = self.names[place]
-        for flag, options in self._options.recorded_readings(name).items():
-            if flag not in self._as_recorded:
+        for reading, options in self._options.recorded_readings(name).items():
+            option, value = reading
+            if reading not in self._as_recorded:
                 table = FileTable(self.connection, self.staged, options, self._known, RowChoice())
-                table.rows, self._as_recorded[flag] = self.rows, table
+                table.rows, self._as_recorded[reading] = self.rows, table
             try:
                 with repeated_step():
-                    other = self._as_recorded[flag].spelling(place)
+                    other = self._as_recorded[reading].spelling(place)
             except Bin2SqlError:  # that option cannot read the column, so one reading is left
                 continue
             if other is None or other == spelling:
                 continue
-            if other.type == "text" and not flag.endswith("=text"):
+            if other.type == "text" and not value.endswith("=text"):
                 continue  # it makes nothing of the column
             differs = f"c{place} IS NOT NULL"
             if comparable(spelling.type, other.type):
@@ -218,7 +224,7 @@ class FileTable:
             query = f"SELECT c{place} FROM stored WHERE {differs} LIMIT 1"
             for (cell,) in self.connection.execute(query).fetchall():
                 effect = f"gives {cell!r} in column {name!r} another meaning"
-                raise read_otherwise(flag, effect)
+                raise read_otherwise(option, value, effect)
 
     def _require_one_unit(self, place: int) -> None:
         """Refuse $5 beside €5, and 5% beside a bare 0.05."""

@@ -22,6 +22,7 @@ from bin2sql.spec.binning import Binning
 from bin2sql.spec.io.reading import read_spec
 from bin2sql.spec.io.writing import write_json, write_spec
 from bin2sql.spec.io.yaml_writing import comments_in
+from bin2sql.wording import command
 
 _SPEC_KEYS = [re.compile(rb"""\b%b["']? *:""" % key) for key in (b"version", b"features")]
 
@@ -40,7 +41,9 @@ class SpecFile:
 
     def read(self, path: PathLike) -> Binning:
         if not exists(path):
-            raise Bin2SqlError(f"there is no spec at {path}. Run `bin2sql fit`, or give its path.")
+            raise Bin2SqlError(
+                f"there is no spec at {path}. Run {command('bin2sql fit')}, or give its path."
+            )
         text = read_text(path)
         self.path = real_path(path)
         self.digests[self.path] = _digest(text)
