@@ -4,14 +4,10 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from bin2sql.api.spec import Spec
-from bin2sql.messages import notes
-from bin2sql.monitoring.counts import count_periods
 from bin2sql.monitoring.results import Drift
-from bin2sql.monitoring.states import judge
 from bin2sql.spec.binning import require_spec
-from bin2sql.spec.drift_limits import require_limit
 from bin2sql.spec.records import MAX_PSI
-from bin2sql.workflow.open_rows import open_rows
+from bin2sql.workflow.drift import measure_drift
 from bin2sql.workflow.rows import Data, NewRowKeywords, Rows
 
 
@@ -37,11 +33,5 @@ def drift(
     no points counts only if it is among `features`, which names the only ones to measure.
     """
     require_spec(spec)
-    require_limit(max_psi)
     named = [features] if isinstance(features, str) else list(features)
-    spec = spec.select(named)
-    with open_rows(Rows.of(data, options, NewRowKeywords), spec, "new") as opened:
-        result = judge(spec, count_periods(spec, opened.source, by, every), max_psi, named)
-    for note in result.notes:
-        notes.warning(note)
-    return result
+    return measure_drift(spec, Rows.of(data, options, NewRowKeywords), by, every, max_psi, named)

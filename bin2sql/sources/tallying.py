@@ -142,8 +142,10 @@ def _class_counts(values: Array, classes: Array | None) -> tuple[Array, Tally]:
     if classes is None:
         distinct, rows = np.unique(values, return_counts=True)
         return distinct, Tally(rows[np.newaxis])
-    others, events = np.sort(values.compress(classes == 0)), np.sort(values.compress(classes))
-    both = np.concatenate([others, events])
+    others = values.compress(classes == 0)
+    both = np.concatenate([others, values.compress(classes)])
+    both[: len(others)].sort()
+    both[len(others) :].sort()
     order = both.argsort(kind="stable")  # which only has to merge the two runs
     ordered, is_event = both.take(order), order >= len(others)
     by_class = np.stack([~is_event, is_event])

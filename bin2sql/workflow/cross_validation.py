@@ -1,5 +1,6 @@
 """Measuring features' cross-validated strength, from the counts that a source gave."""
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -114,6 +115,14 @@ class Validator:
         if strength := self._strength(feature, cross.counts, cross.counts, refit):
             optimism = sum(map(self._optimism, cross.fitted_axes))
             self._strengths[feature.name] = discounted(strength, optimism, self.target)
+
+    def held_out(self, name: str) -> float:
+        """A feature's cross-validated figure, or infinity if it has none."""
+        return self._strengths[name].held_out if name in self._strengths else math.inf
+
+    def forget(self, name: str) -> None:
+        self._strengths.pop(name, None)
+        self._waiting = [waiting for waiting in self._waiting if waiting[0].name != name]
 
     def strengths(self) -> dict[str, Strength]:
         """The figures so far, by name.

@@ -1,12 +1,14 @@
 """Renewing the statistics and the cross-validated strength of bins that stay as they are."""
 
 from collections.abc import Collection, Sequence
+from functools import cache, partial
 
 from bin2sql.counts.tally import Counts
 from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.crosses import fit_cross
 from bin2sql.fitting.fit import Fitted, fit_with_curve, fits_jointly
 from bin2sql.fitting.methods.base import Method
+from bin2sql.fitting.methods.smooth import SmoothBinner
 from bin2sql.fitting.samples import refined
 from bin2sql.fitting.screening import note_unseen
 from bin2sql.fitting.settings.choices import Recipe
@@ -72,14 +74,8 @@ def recount_features(
         done[feature.name] = with_exact_counts(feature, counts)
         can_refit = feature.name in refittable and not feature.cross
         if can_refit and (method := _recorded_method(feature, counts)):
-            again = _fitted_again(method, rough)
-            by_method.measure(feature, counts, method, rough, again)
-            if again and (again.feature.cuts, again.feature.groups) == (
-                feature.cuts,
-                feature.groups,
-            ):
-                reproduced.add(feature.name)
-        if feature.name not in reproduced:
+            _measure_both_ways(feature, method, counts, rough, by_method, as_they_stand)
+        elif feature.name not in reproduced:
             as_they_stand.measure(feature, counts, None)
 
     strengths = by_method.strengths()
@@ -88,6 +84,31 @@ def recount_features(
         strengths[name] = min(figures, key=lambda figure: figure.held_out)
     counted = count_the_rest(source, list(done.values()), target)
     return with_remarks(by_method.attached(counted), {})
+
+
+def _measure_both_ways(
+    feature: Feature,
+    method: Method,
+    counts: Counts,
+    rough: Counts,
+    by_method: Validator,
+    as_they_stand: Validator,
+) -> None:
+    """Measure a feature by its method, and as it stands only if that figure is to be taken."""
+    fit_again = cache(partial(_fitted_again, method, rough))
+    curve = fit_again() if isinstance(method, SmoothBinner) else None
+    by_method.measure(feature, counts, method, rough, curve)
+    as_they_stand.measure(feature, counts, None)
+    # The method's figure is usually the lower one, which spares fitting all the rows again.
+    is_flattered = as_they_stand.held_out(feature.name) > by_method.held_out(feature.name)
+    if is_flattered or _has_same_bins(fit_again(), feature):
+        as_they_stand.forget(feature.name)
+
+
+def _has_same_bins(again: Fitted | None, feature: Feature) -> bool:
+    if again is None:
+        return False
+    return (again.feature.cuts, again.feature.groups) == (feature.cuts, feature.groups)
 
 
 def _measure_crosses(
