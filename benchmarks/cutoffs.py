@@ -22,7 +22,9 @@ APPLY = "apply rows.parquet --value score -o scored.parquet"
 def main(folder: Path, rows: int) -> None:
     frame = table(rows)
     sample, columns = frame.head(200_000), list(frame.columns.drop("y"))
-    spec = bin2sql.fit(sample, "y", dict.fromkeys(columns), folds=0)
+    # These methods give bins even to the columns that say nothing of the target.
+    methods = dict.fromkeys(columns, "quantile") | {"text": "frequency", "categorical": "frequency"}
+    spec = bin2sql.fit(sample, "y", methods, folds=0)
     spec = bin2sql.scorecard(spec, sample, keep=columns, max_correlation=1)
     spec.save(folder / "bins.yml")
     size = f"{rows / 1e6:g}M rows, {len(spec.scorecard.features)} features"
