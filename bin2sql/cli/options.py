@@ -42,7 +42,7 @@ def flags(record: type, *keywords: str, **callbacks: Callable[..., Any]) -> Deco
     return together(*decorators)
 
 
-def _click_type(option: Option) -> click.ParamType | type:
+def _click_type(option: Option) -> Any:
     if option.choices:
         return click.Choice(option.choices)
     return option.kind if option.least is None else click.IntRange(option.least)

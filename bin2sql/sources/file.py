@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from bin2sql.counts.tally import Counts
 from bin2sql.sources.base import BATCH_ROWS, Declared, Request, Source, key_columns
+from bin2sql.sources.files.parquet import pandas_categoricals
 from bin2sql.sources.files.table import FileTable
 from bin2sql.sources.frame import ColumnSource
 from bin2sql.spec.records import Target
@@ -37,8 +38,6 @@ class FileSource(Source):
     def _categoricals(self) -> dict[str, Declared]:
         if not self.table.staged.parquet:
             return {}
-        from bin2sql.sources.files.categoricals import pandas_categoricals
-
         return pandas_categoricals(self.table.staged.parquet)
 
     def batches(self, names: Sequence[str]) -> Iterator[pa.Table]:

@@ -24,11 +24,10 @@ from bin2sql.sources.base import (
     key_columns,
     require_column_types,
 )
-from bin2sql.sources.clipping import ClippedTarget
 from bin2sql.sources.coding import countable, grouped, levels_of
 from bin2sql.sources.outcomes import Outcomes
 from bin2sql.sources.tallying import count_column
-from bin2sql.sources.targets import class_of
+from bin2sql.sources.targets import ClippedTarget, class_of
 from bin2sql.spec.feature import Combination, Feature, Input
 from bin2sql.spec.records import Target
 from bin2sql.spec.transform import (

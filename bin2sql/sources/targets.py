@@ -1,13 +1,18 @@
-"""Deciding what kind of target a column is, and which class is the event."""
+"""Deciding a target's kind and its event, and pulling in a continuous one's extreme amounts."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import get_args
 
+import numpy as np
+
+from bin2sql.counts.tally import Counts
 from bin2sql.errors import Bin2SqlError, listing, unknown
 from bin2sql.messages import notes
 from bin2sql.sources.base import MAX_CLASSES, Request, Source, Survey
 from bin2sql.spec.records import Label, Target, TargetType
+from bin2sql.spec.transform import Array
 from bin2sql.spec.values import NUMERIC, TEMPORAL, Value, spell
 from bin2sql.wording import flag
 
@@ -20,6 +25,8 @@ _EVENT_WORDS = {
 }
 # A class with this share or more is too nearly half to be called the rarer one.
 _NEARLY_HALF = 0.45
+_CLIPPED_SHARE = 0.1  # of the rows on each side of the median
+_HEAVY = 0.4  # the share of the variance that clipping must remove. A normal target loses 0.17
 
 
 class UnclearEventError(Bin2SqlError):
@@ -181,3 +188,31 @@ def _event_class(source: Source, name: str, classes: Sequence[Label], weight: st
         f"{flag('--positive')} changes that."
     )
     return rarer
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClippedTarget(Target):
+    """Sources count an amount beyond a limit as that limit. No spec holds such a target."""
+
+    low: float
+    high: float
+
+
+def clipped_if_heavy_tailed(target: Target, amounts: Counts) -> ClippedTarget | None:
+    """The target with limits, if its tails hold much of its variance. `amounts` are its values.
+
+    Rows that tie with the median are on neither side, so a target that is mostly 0 keeps its shape.
+    """
+    values, rows = amounts.values.astype(np.float64), amounts.tally.rows[0]
+    reached = rows.cumsum()
+    middle = reached.searchsorted(reached[-1] / 2)
+    below, above = reached[middle] - rows[middle], reached[-1] - reached[middle]
+    low = values[reached.searchsorted(_CLIPPED_SHARE * below, "right")]
+    high = values[reached.searchsorted(reached[-1] - _CLIPPED_SHARE * above)]
+    if _variance(values.clip(low, high), rows) >= (1 - _HEAVY) * _variance(values, rows):
+        return None
+    return ClippedTarget(target.name, weight=target.weight, low=float(low), high=float(high))
+
+
+def _variance(values: Array, rows: Array) -> float:
+    return float(np.average((values - np.average(values, weights=rows)) ** 2, weights=rows))

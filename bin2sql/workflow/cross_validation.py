@@ -26,8 +26,8 @@ from bin2sql.fitting.folds import folds_of
 from bin2sql.fitting.methods.base import Method
 from bin2sql.fitting.methods.smooth import SmoothBinner
 from bin2sql.sources.base import EXACT_VALUES, Request, Source
-from bin2sql.sources.clipping import ClippedTarget, clipped_if_heavy_tailed
 from bin2sql.sources.ranges import as_engine_counts
+from bin2sql.sources.targets import ClippedTarget, clipped_if_heavy_tailed
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Strength, Target
 from bin2sql.spec.transform import Array

@@ -169,7 +169,7 @@ class FileTable:
             raise Bin2SqlError(
                 f"column {name!r} is in only {files - len(lacking):,} of the {files:,} files, and "
                 f"not in {lacking[0]}. Rename it in the others, or pass "
-                f"{type_flag(name, kind)} to take it as missing there."
+                f"{type_flag(name, str(kind))} to take it as missing there."
             )
 
     def require_one_type(self, place: int) -> None:
