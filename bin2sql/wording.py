@@ -169,6 +169,10 @@ def keep_as_typed(text: str) -> None:
         _users_texts.add(text)
 
 
+def is_on_command_line() -> bool:
+    return _on_command_line.get()
+
+
 def in_callers_words(message: str) -> str:
     """The message as it is on the command line, or else for Python.
 

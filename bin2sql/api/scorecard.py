@@ -9,6 +9,7 @@ from bin2sql.options import CardOptions, TargetOptions
 from bin2sql.reports.doubts import card_doubts
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.records import Label
+from bin2sql.wording import is_on_command_line
 from bin2sql.workflow.rows import Data, RowKeywords, Rows
 from bin2sql.workflow.scorecard import with_scorecard
 
@@ -82,6 +83,7 @@ def scorecard(
     )
     rows = Rows.of(data, row_keywords, RowKeywords)
     scored = with_scorecard(spec, rows, TargetOptions(target, positive), options, force)
-    for doubt in card_doubts(scored, scored.require_scorecard()):
-        notes.warning(doubt)
+    if not is_on_command_line():  # which prints them below the card
+        for doubt in card_doubts(scored, scored.require_scorecard()):
+            notes.warning(doubt)
     return scored

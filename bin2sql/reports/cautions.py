@@ -14,6 +14,7 @@ _FEWEST_ROWS = 200  # in a smaller table every bin is thin, and every figure may
 _THIN_ROWS = 20
 _FAR_WOE = 1.0
 _STRAYS = 0.01  # a bin is pure if it has this part of the other class's usual share, or less
+_NEARLY_PURE = 0.25
 _SURPRISING = 20  # minus the log of the chance that the next bin's rate would give pure bins
 
 
@@ -63,13 +64,15 @@ def _pure_bins(feature: Feature, statistics: Statistics, of_events: bool) -> lis
         rate = sum(item.events or 0 for item in some) / sum(item.weighted_rows for item in some)
         return rate if of_events else 1 - rate
 
-    most_strays = _STRAYS * (1 - share_of_class(bins))
-    pure = [item for item in bins if 1 - share_of_class([item]) <= most_strays]
+    usual = share_of_class(bins)
+    pure = [item for item in bins if 1 - share_of_class([item]) <= _STRAYS * (1 - usual)]
     others = [item for item in bins if item not in pure and item.rows >= _THIN_ROWS]
     rows = sum(item.rows for item in pure)
     if rows < _THIN_ROWS or not others:
         return []
     nearest = max(share_of_class([item]) for item in others)
+    if usual > 0.5 and 1 - nearest < _NEARLY_PURE * (1 - usual):
+        return []  # an honest trend often ends with none of the rarer class
     surprise = -rows * math.log(max(nearest, 1 / statistics.rows))
     # Among many small categories some are pure by chance, and a method puts those together.
     pure_ids, categories = {item.id for item in pure}, feature.listed

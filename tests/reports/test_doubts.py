@@ -96,6 +96,16 @@ def test_a_trait_is_known_by_the_columns_name(trait, names):
         assert [f"person's {trait}," in text for text in said] == ([True] if trait else []), name
 
 
+def test_a_trend_that_ends_with_no_events_is_no_leak():
+    events = [0, 40, 300, 700, 1000]
+    cells = pd.DataFrame(
+        [(x, bad, n if bad else 2000 - n) for x, n in enumerate(events) for bad in (0, 1)],
+        columns=["x", "bad", "k"],
+    )
+    spec = bin2sql.fit(cells, "bad", {"x": {"cuts": [1, 2, 3, 4]}}, count="k", folds=0)
+    assert likely_leak(spec.feature("x")) is None
+
+
 def test_a_trait_is_known_by_its_categories():
     assert "person's sex" in doubts("role", np.where(RISK > 700, "Husband", "Wife"), "jenks")
 
