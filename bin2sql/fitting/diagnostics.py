@@ -8,6 +8,7 @@ import numpy as np
 from bin2sql.counts.statistics import tally_bins
 from bin2sql.counts.tally import Counts
 from bin2sql.fitting.dates import holds_dates
+from bin2sql.fitting.leaks import pure_rows
 from bin2sql.fitting.methods.base import RATE_TARGETS
 from bin2sql.fitting.search.cells import deviations
 from bin2sql.fitting.special_codes import advice_on, likely_codes
@@ -15,7 +16,8 @@ from bin2sql.spec.feature import Feature
 from bin2sql.spec.transform import bin_ids
 from bin2sql.spec.values import NUMERIC
 
-LATER_DATES = "later dates will all"  # which starts the remark on dates, so that a card can find it
+# The words by which a card finds two of the remarks among a fit's notes.
+LATER_DATES, LEAK = "later dates will all", "may be a leak"
 
 _CODE_NAME = re.compile(
     r"(?i:(^|[\W_])(zip|zipcode|postcode|postal|code|cd|id|mcc|sic|naics|fips)\d?)$"
@@ -29,6 +31,18 @@ _JAGGED_GAIN, _JAGGED_Z = 3, 20
 
 def suspicions(feature: Feature, counts: Counts) -> tuple[str, ...]:
     """Brief remarks on the bins that a method has fitted to these counts."""
+    return (*_on_leaks(feature, counts), *_on_kind_of_values(feature, counts))
+
+
+def _on_leaks(feature: Feature, counts: Counts) -> tuple[str, ...]:
+    categories = np.full(len(counts), feature.cuts is None)
+    if feature.special:
+        categories |= bin_ids(replace(feature.rule, merge={}), counts.column) < 0
+    pure, target = pure_rows(counts, categories), counts.target.name
+    return (f"{pure}, which {LEAK}; check that it is known before {target} is",) if pure else ()
+
+
+def _on_kind_of_values(feature: Feature, counts: Counts) -> tuple[str, ...]:
     if isinstance(feature.input, str) and feature.size > 1 and holds_dates(counts, feature.input):
         fate = "be unseen" if feature.cuts is None else "fall in the last bin"
         return (f"{LATER_DATES} {fate}; bin an age or a month with `sql`",)

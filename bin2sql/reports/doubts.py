@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from bin2sql.fitting.diagnostics import LATER_DATES
+from bin2sql.fitting.diagnostics import LATER_DATES, LEAK
 from bin2sql.fitting.personal import words_of
 from bin2sql.naming import matching
-from bin2sql.reports.cautions import likely_leak
+from bin2sql.reports.cautions import too_strong
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, columns_read
 from bin2sql.spec.scorecard import Scorecard
@@ -53,9 +53,12 @@ def _doubts(feature: Feature, spec: Binning) -> Iterator[str]:
         yield f"{feature.name} has points, but {cause}. Run `bin2sql scorecard`."
         return
     removal = f"To remove it, give --exclude {feature.name!r}."
-    if leak := likely_leak(feature):
+    # What the fit noted of the column's values holds even if the bins were edited since.
+    noted = feature.fit.notes if feature.fit else ()
+    if leak := too_strong(feature) or next((note for note in noted if LEAK in note), None):
         yield f"{feature.name} has points, but {leak}. {removal}"
-    if _bins_dates(feature):
+    has_dates = any(part.type in TEMPORAL for part in feature.parts)
+    if has_dates or any(LATER_DATES in note for note in noted):
         yield (
             f"{feature.name} has points, but it holds dates, and later ones will all get the same "
             f"points. {removal}"
@@ -68,13 +71,6 @@ def _doubts(feature: Feature, spec: Binning) -> Iterator[str]:
                     f"{feature.name} has points, but {subject} seems to tell a person's {trait}, "
                     f"which the law may protect. To remove it, give --protected {column!r}."
                 )
-
-
-def _bins_dates(feature: Feature) -> bool:
-    """Whether it has dates by type, or the fit found some. An edit of its bins changes neither."""
-    fit_notes = feature.fit.notes if feature.fit else ()
-    by_type = any(part.type in TEMPORAL for part in feature.parts)
-    return by_type or any(LATER_DATES in note for note in fit_notes)
 
 
 def _trait_by_name(column: str) -> str | None:

@@ -7,11 +7,12 @@ import numpy as np
 
 from bin2sql.counts.tally import Counts
 from bin2sql.errors import Bin2SqlError
+from bin2sql.fitting.diagnostics import LEAK
 from bin2sql.fitting.fit import cuts_a_range, ranges_cut_by, with_counts
 from bin2sql.fitting.screening import Screen, note_near_duplicates, note_unseen
 from bin2sql.messages import notes, progress
 from bin2sql.monitoring.baselines import count_all_rows
-from bin2sql.reports.cautions import cautions
+from bin2sql.reports.cautions import cautions, too_strong
 from bin2sql.sources.base import Request, Source
 from bin2sql.sources.ranges import RoughCounts
 from bin2sql.spec.feature import Feature
@@ -25,6 +26,8 @@ def with_remarks(
     remarked = []
     for feature in features:
         doubts = suspected.get(feature.name, ())
+        if too_strong(feature):  # whose caution says that it may be a leak
+            doubts = [doubt for doubt in doubts if LEAK not in doubt]
         for remark in (*doubts, *cautions(feature)):
             notes.warning(f"{feature.name}: {remark}.")
         fit = feature.fit

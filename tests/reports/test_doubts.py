@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import bin2sql
-from bin2sql.reports.cautions import likely_leak
 from bin2sql.reports.doubts import card_doubts
 
 ROWS = 2000
@@ -61,8 +60,10 @@ def test_dates_are_known_however_they_are_stored(name, values, is_date):
 @pytest.mark.parametrize(
     ("values", "said"),
     [
-        (np.where(BAD & SOME, RISK + 1.0, 0), f"the {(BAD & SOME).sum()} rows of bin"),
-        (np.where(BAD & SOME, np.nan, RISK), "bin missing are all or nearly all events"),
+        (np.where(BAD & SOME, RISK + 1.0, 0), f"{(BAD & SOME).sum()} rows with the highest values"),
+        (np.where(BAD & SOME, -1, RISK), "with the lowest values are all or nearly all events"),
+        (np.where(BAD & SOME, np.nan, RISK), "with no value are all or nearly all events"),
+        (np.where(BAD & SOME, RISK, np.nan), "with any value are all or nearly all events"),
         (np.where(~BAD & SOME, "repaid", "open"), "are all or nearly all non-events"),
         (np.where(BAD, 0, 5000) + RISK, "an IV of"),
         (RISK, None),
@@ -70,11 +71,15 @@ def test_dates_are_known_however_they_are_stored(name, values, is_date):
         (np.char.add("shop ", (np.arange(ROWS) // 6).astype(str)), None),
     ],
 )
-def test_pure_bins_are_a_leak_unless_chance_explains_them(values, said):
-    frame = pd.DataFrame({"x": values, "bad": BAD})
-    how = {"method": "jenks", "min_samples": 0} if values.dtype.kind == "U" else "tree"
-    leak = likely_leak(bin2sql.fit(frame, "bad", {"x": how}, folds=0).feature("x"))
-    assert said in leak if said else leak is None
+def test_pure_rows_are_a_leak_unless_chance_explains_them(values, said):
+    text = doubts("x", values, "jenks" if values.dtype.kind == "U" else "tree")
+    assert said in text if said else not text
+
+
+def test_a_leak_is_found_inside_a_larger_bin():
+    status = np.where(BAD & (BAD.cumsum() <= 40), "written off", np.where(RISK > 700, "a", "b"))
+    text = doubts("status", status, {"method": "optimal", "min_share": 0.2})
+    assert "its 40 rows with certain values" in text
 
 
 @pytest.mark.parametrize(
@@ -102,8 +107,8 @@ def test_a_trend_that_ends_with_no_events_is_no_leak():
         [(x, bad, n if bad else 2000 - n) for x, n in enumerate(events) for bad in (0, 1)],
         columns=["x", "bad", "k"],
     )
-    spec = bin2sql.fit(cells, "bad", {"x": {"cuts": [1, 2, 3, 4]}}, count="k", folds=0)
-    assert likely_leak(spec.feature("x")) is None
+    spec = bin2sql.fit(cells, "bad", {"x": "tree"}, count="k", folds=0)
+    assert "leak" not in str(spec.feature("x").fit_notes)
 
 
 def test_a_trait_is_known_by_its_categories():
