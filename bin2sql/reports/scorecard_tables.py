@@ -12,7 +12,7 @@ from bin2sql.spec.scorecard import Performance, Scorecard
 _SAME_GINI = 1e-5  # a spec rounds the figures that it records
 _ESTIMATED = "held out, estimated"
 # What people read for the samples, whose own names are those in JSON.
-_SAMPLE_WORDS = {"held out": "holdout", _ESTIMATED: "cross-validated estimate"}
+SAMPLE_WORDS = {"fitted": "fitted", "held out": "holdout", _ESTIMATED: "cross-validated estimate"}
 
 
 def card_heading(spec: Binning, card: Scorecard) -> str:
@@ -224,7 +224,7 @@ def _is_shown(line: Record) -> bool:
 
 
 def _in_words(records: list[Record]) -> list[Record]:
-    return [row | {"sample": _SAMPLE_WORDS.get(row["sample"], row["sample"])} for row in records]
+    return [row | {"sample": SAMPLE_WORDS[row["sample"]]} for row in records]
 
 
 def _named_once(records: list[Record], key: str) -> list[Record]:

@@ -302,3 +302,25 @@ def test_a_name_keeps_the_totals_apart_from_a_column_called_score(cli):
     base = bin2sql.load().scorecard.base
     Path("score.sql").write_text(Path("score.sql").read_text().replace(str(base), str(base + 1)))
     assert "risk_score" in cli("check", "--sql", "score.sql", status=1).stdout
+
+
+def test_a_refit_says_what_changed(cli, printed):
+    assert "Since the last card" not in printed
+    old = bin2sql.load()
+    assert "Since the last card:\n  The points are the same.\n" in cli("scorecard").stdout
+
+    old.split("age", 20).save("bins.yml")
+    said = cli("scorecard", "--exclude", "region").stdout.partition("Since the last card:")[2]
+    new = bin2sql.load()
+    before, after = (spec.points().set_index(["feature", "label"]).points for spec in (old, new))
+    most = (after.income - before.income).abs().idxmax()
+    assert "Features out: region.\n" in said
+    assert f"Points of income, {most}: {before.income[most]} -> {after.income[most]}.\n" in said
+    assert f"Points of age, highest: {before.age.max()} -> {after.age.max()}.\n" in said
+    was, now = (2 * roc_auc_score(LOANS.bad, -scores(spec)) - 1 for spec in (old, new))
+    assert f"Gini, fitted: {was:.4f} -> {now:.4f}.\n" in said
+
+    edit(r"base: \d+", "base: 1")
+    changes = json.loads(cli("scorecard", "--exclude", "", "--force", "--json").stdout)["changes"]
+    assert (changes["added"], changes["removed"], changes["old_base"]) == (["region"], [], 1)
+    assert changes["ginis"][0]["old"] is None

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -10,6 +11,7 @@ from bin2sql.cli.options import (
     spec_option,
     typed_options,
 )
+from bin2sql.masking import printable
 from bin2sql.options import CardOptions, TargetOptions
 
 
@@ -58,7 +60,8 @@ def command(data: str | None, spec_path: str, as_json: bool, **options: Any) -> 
     """Give points to the spec's bins, and print the scorecard.
 
     By default, the card is fitted on the same rows, target and weight as the spec. An option that
-    you leave out keeps its value from the spec's last scorecard.
+    you leave out keeps its value from the spec's last scorecard, and the last lines say what has
+    changed since that one.
 
     \b
     Example:
@@ -69,11 +72,17 @@ def command(data: str | None, spec_path: str, as_json: bool, **options: Any) -> 
     from bin2sql.cli.card import card_json, card_text
     from bin2sql.cli.printing import emit, emit_json
     from bin2sql.cli.saving import say_written, scoring_command
+    from bin2sql.diffs.cards import CardChanges
 
-    spec = scorecard(load(spec_path), data, **typed_options(options))
+    last = load(spec_path)
+    spec = scorecard(last, data, **typed_options(options))
     spec.save(spec_path)
+    card = spec.require_scorecard()
+    changes = CardChanges.between(last.scorecard, card) if last.scorecard else None
     if as_json:
-        emit_json(card_json(spec, spec.require_scorecard()))
+        emit_json(card_json(spec, card) | {"changes": asdict(changes) if changes else None})
     else:
-        emit(card_text(spec, spec.require_scorecard()))
+        emit(card_text(spec, card))
+        if changes:
+            emit("\n  ".join(["\nSince the last card:", *map(printable, changes.sentences())]))
     say_written(spec_path, scoring_command(spec))
