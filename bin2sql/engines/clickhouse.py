@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from bin2sql.engines.base import Engine, aside, explained, require
-from bin2sql.engines.storage import named_type
+from bin2sql.engines.type_names import named_type
 from bin2sql.sql.dialects.clickhouse import CLICKHOUSE
 
 

@@ -10,7 +10,8 @@ from bin2sql.counts.columns import ARROW_TYPES
 from bin2sql.disk import scratch_folder
 from bin2sql.engines.base import Engine, explained, require
 from bin2sql.engines.drivers import DriverEngine
-from bin2sql.engines.storage import named_type, type_held_by
+from bin2sql.engines.storage import type_held_by
+from bin2sql.engines.type_names import named_type
 from bin2sql.engines.vendors import Driver
 from bin2sql.masking import secrets_in
 from bin2sql.sql.dialects.hive import SPARK
