@@ -102,16 +102,22 @@ def totals_of(tally: Tally) -> Array:
 
 def rates_of(raw: Tally, shrunk: Shrunk | None = None) -> dict[str, Array]:
     """The rate of some bins, and for a binary target their WoE and IV."""
-    totals, basis = shrunk or (totals_of(raw), totals_of(raw))
-    weight = raw.weights.sum(axis=0)
+    totals, weight = shrunk.totals if shrunk else totals_of(raw), raw.weights.sum(axis=0)
     overall = np.full(len(raw), totals_of(raw).sum() / weight.sum())
     rate = np.divide(totals, weight, out=overall, where=weight > 0) + raw.origin
     if raw.sums is not None:
         return {"rate": rate}
-    others = raw.weights[0] + (raw.weights[1] - totals)
-    class_totals = (raw.weights[0] + (raw.weights[1] - basis)).sum(), basis.sum()
-    woe, iv = woe_and_iv(others, totals, class_totals, weight.sum() / raw.rows.sum())
+    woe, iv = woe_and_iv_of(raw, shrunk)
     return {"rate": rate, "woe": woe, "iv": iv}
+
+
+def woe_and_iv_of(raw: Tally, shrunk: Shrunk | None = None) -> tuple[Array, Array]:
+    """The WoE and the IV of each of some bins, for a binary target."""
+    non_events, events = raw.weights
+    totals, basis = shrunk or (events, events)
+    class_totals = (non_events + (events - basis)).sum(), basis.sum()
+    row_weight = (non_events + events).sum() / raw.rows.sum()
+    return woe_and_iv(non_events + (events - totals), totals, class_totals, row_weight)
 
 
 def _rounded(totals: Array) -> Array:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bin2sql.counts.statistics import Shrunk, rates_of, tally_bins, totals_of
-from bin2sql.counts.tally import Counts, Tally
+from bin2sql.counts.statistics import Shrunk, tally_bins, totals_of
+from bin2sql.counts.tally import Counts
 from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.crosses import fit_cross
 from bin2sql.fitting.fit import Fitted, fit_bins, shrunk_bins
@@ -32,18 +32,7 @@ def predict(feature: Feature, training: Counts, tested: Counts) -> Prediction:
     """The tested rows in a feature's bins, with what the training rows predict for each bin."""
     learned = tally_bins(feature.rule, training)
     rows = learned if tested is training else tally_bins(feature.rule, tested)
-    return _prediction(rows, learned, shrunk_bins(feature, training, learned))
-
-
-def _prediction(rows: Tally, learned: Tally, shrunk: Shrunk | None) -> Prediction:
-    """Some rows in bins, with what the `learned` rows of the same bins predict."""
-    overall = predictions(learned.runs(np.array([0])))
-    if len(learned.rows) > 2:
-        return Prediction(rows, predictions(learned), overall)
-    rates = rates_of(learned, shrunk)
-    if learned.sums is not None:
-        return Prediction(rows, np.array([rates["rate"] - rows.origin]), overall)
-    return Prediction(rows, np.array([1 - rates["rate"], rates["rate"]]), overall, rates["woe"])
+    return Prediction(rows, learned, shrunk_bins(feature, training, learned))
 
 
 def strength_of(
@@ -94,7 +83,7 @@ def strength_by_curve(
         all_places = np.append(fold_places, staying)
         learned, rows = (part.pooled(all_places, len(by_bin)) for part in (training, held))
         shrunk = np.bincount(all_places, fold_totals, len(by_bin))
-        by_fold.append(_prediction(rows, learned, Shrunk(shrunk, shrunk)))
+        by_fold.append(Prediction(rows, learned, Shrunk(shrunk, shrunk)))
     in_sample = as_fitted if feature.rule == bins.rule else predict(feature, counts, counts)
     return _strength(in_sample, by_fold, counts, weight_spread)
 
@@ -115,6 +104,8 @@ def _bins_at_levels(curve: Curve, drawn: Array, places: Array, regular: int) -> 
 
 def _trust(in_sample: Prediction) -> Array:
     """For each bin, the part of its own rate's distance from the overall that its rate keeps."""
+    if in_sample.shrunk is None:
+        return np.ones(len(in_sample.rows))
     counted = (predictions(in_sample.rows) - in_sample.overall)[-1]
     kept = np.divide(in_sample.lifts[-1], counted, out=np.ones(len(counted)), where=counted != 0)
     return np.asarray(kept.clip(0, 1).round(9))

@@ -6,11 +6,11 @@ tree chooses its size.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
-from bin2sql.counts.statistics import rates_of
+from bin2sql.counts.statistics import Shrunk, rates_of, woe_and_iv_of
 from bin2sql.counts.tally import Tally
 from bin2sql.fitting.search.cells import majority
 from bin2sql.spec.measures import concordance
@@ -25,9 +25,26 @@ class Prediction:
     """Rows counted in bins, and what the training rows of each bin predict for them."""
 
     rows: Tally
-    by_bin: Array  # classes × bins: each class's share, or in one line the mean above the origin
-    overall: Array  # classes × 1: the same, as predicted with no bins
-    woe: Array | None = None  # each bin's WoE in training, for a binary target
+    training: Tally  # in the same bins
+    shrunk: Shrunk | None = None  # the training totals, if the method shrinks them
+
+    @cached_property
+    def by_bin(self) -> Array:
+        """Classes × bins: each class's share, or in one line the mean above the origin."""
+        if len(self.training.rows) > 2:
+            return predictions(self.training)
+        rate = rates_of(self.training, self.shrunk)["rate"]
+        return np.array([1 - rate, rate] if self.rows.sums is None else [rate - self.rows.origin])
+
+    @cached_property
+    def overall(self) -> Array:
+        """Classes × 1: the same, as predicted with no bins."""
+        return predictions(self.training.runs(np.array([0])))
+
+    @property
+    def woe(self) -> Array:
+        """Each bin's WoE in training, for a binary target."""
+        return woe_and_iv_of(self.training, self.shrunk)[0]
 
     @property
     def lifts(self) -> Array:
@@ -53,9 +70,8 @@ class Prediction:
         The first rewards many bins for their noise, and the second rewards an exaggerated WoE.
         `compare` looks for overfitting with the lesser, which is fooled by neither.
         """
-        assert self.woe is not None
         non_events, events = _class_shares(self.rows.weights)
-        counted_afresh = rates_of(self.rows)["iv"].sum()
+        counted_afresh = woe_and_iv_of(self.rows)[1].sum()
         return float(min(counted_afresh, (non_events - events) @ self.woe))
 
 
@@ -129,7 +145,7 @@ def _pooled_iv(folds: Sequence[Prediction]) -> tuple[float, float]:
 
     Both take the variance over all rows, as a few events would understate their own.
     """
-    woe = np.concatenate([fold.woe for fold in folds if fold.woe is not None])
+    woe = np.concatenate([fold.woe for fold in folds])
     shares = _class_shares(np.hstack([fold.rows.weights for fold in folds]))
     rows = np.hstack([fold.rows.rows for fold in folds])
     iv = float((shares[0] - shares[1]) @ woe)

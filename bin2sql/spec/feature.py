@@ -315,7 +315,7 @@ class Feature:
         """This feature, with statistics that were counted for its present bins, or with none."""
         if statistics is not None:
             statistics = replace(statistics, digest=self._statistics_digest(statistics))
-        return self._with(statistics=statistics)
+        return self._with(statistics=statistics, counted=statistics)
 
     def with_points(self, points: FeaturePoints | None) -> Self:
         return self if points is self.points else self._with(points=points)
@@ -324,7 +324,6 @@ class Feature:
         # The bins are unchanged, so checking 100,000 categories again would only cost time.
         other = object.__new__(type(self))
         vars(other).update(vars(self), **records)
-        vars(other).pop("counted", None)
         return other
 
     # Saved specs hold these digests: changing what goes into them needs a new format version.
@@ -348,7 +347,7 @@ class Feature:
             return digest_of(*rule, self.column) if self.column else digest_of(*rule)
         return digest_of(*rule, self.input.canonical, sorted(self.columns.items()))
 
-    @property
+    @cached_property
     def _fit_digest(self) -> str:
         """Stands for the bins and for all that is written about them."""
         if self.values is None and not self.reserved:

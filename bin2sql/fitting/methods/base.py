@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import Field, dataclass, field, fields, replace
+from functools import cache
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -133,7 +134,8 @@ class Method(ABC):
         return None
 
     @classmethod
-    def declared(cls) -> dict[str, Field[Any]]:
+    @cache
+    def declared(cls) -> Mapping[str, Field[Any]]:
         """The fields by their names in a recipe: the method's own, then the common ones."""
         ordered = sorted(fields(cls), key=lambda item: bool(item.kw_only))
         return {item.name.rstrip("_"): item for item in ordered}
