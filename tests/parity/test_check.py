@@ -207,7 +207,7 @@ def test_each_label_of_a_long_case_is_tried(monkeypatch, kind, first):
 
 
 def test_a_fault_in_rendering_would_be_caught(monkeypatch):
-    monkeypatch.setattr(conditions.Operand, "_under", "<=")
+    monkeypatch.setitem(conditions._UNDER, "left", "<=")
     assert {item.feature for item in check(SPEC, "postgres").mismatches} == {"km", "n", "day"}
 
 

@@ -48,7 +48,7 @@ def test_with_no_penalty_the_fit_is_scikit_learns():
 
 
 def test_the_penalty_is_the_measured_overfit():
-    recipe = {name: how or "optimal" for name, how in RECIPE.items()}
+    recipe = {name: {"method": "optimal", **(how or {})} for name, how in RECIPE.items()}
     spec = carded(LOANS, {**recipe, "noise": "optimal", "postcode": "jenks"})
     x, y = -spec.transform(LOANS, "woe").to_numpy(), LOANS.bad.to_numpy()
     held_out = np.array([feature.counted.held_out for feature in spec.features.values()])

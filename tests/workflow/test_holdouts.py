@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bin2sql
+from bin2sql.options import CutoffOptions
 from bin2sql.reports.evidence import HOLDOUT
 from bin2sql.spec.records import DataRecord
 from bin2sql.sql.row_choice import RowChoice
@@ -68,7 +69,8 @@ def held_ids(rows, holdout, key):
 
 def reported_holdout(spec, data):
     """The rows that the report measures as the holdout, or None."""
-    dataset = gather_evidence(spec, Rows(data), None, None, None).datasets.get(HOLDOUT)
+    evidence = gather_evidence(spec, Rows(data), None, None, None, CutoffOptions())
+    dataset = evidence.datasets.get(HOLDOUT)
     return dataset and dataset.rows
 
 
