@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from bin2sql.masking import safe_message
-from bin2sql.wording import in_callers_words
 
 
 class Bin2SqlError(ValueError):
     """Bad input or a failed engine. The message names the cause and the fix."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(safe_message(in_callers_words(message)))
+        super().__init__(safe_message(message))
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> Bin2SqlError:

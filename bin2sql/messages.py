@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bin2sql.masking import safe_message
-from bin2sql.wording import in_callers_words
 
 # `info` for a choice made on the user's behalf, `warning` for one that may surprise them.
 notes = logging.getLogger("bin2sql.notes")
@@ -14,13 +13,13 @@ notes = logging.getLogger("bin2sql.notes")
 progress = logging.getLogger("bin2sql.progress")
 
 
-def _reword(record: logging.LogRecord) -> bool:
-    record.msg, record.args = safe_message(in_callers_words(record.getMessage())), ()
+def _without_passwords(record: logging.LogRecord) -> bool:
+    record.msg, record.args = safe_message(record.getMessage()), ()
     return True
 
 
-notes.addFilter(_reword)
-progress.addFilter(_reword)
+notes.addFilter(_without_passwords)
+progress.addFilter(_without_passwords)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from bin2sql.errors import Bin2SqlError, listing, unknown
-from bin2sql.wording import keep_as_typed
 
 
 class ColumnNames(list[str]):
@@ -15,7 +14,6 @@ class ColumnNames(list[str]):
         super().__init__(names)
         self._places: dict[str, list[int]] = {}
         for place, name in enumerate(self):
-            keep_as_typed(name)
             self._places.setdefault(name.strip().casefold(), []).append(place)
 
     def places(self, name: str) -> list[int]:

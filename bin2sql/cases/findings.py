@@ -14,6 +14,7 @@ from bin2sql.cases.branches import ORDERINGS, NotRead, meaning
 from bin2sql.cases.lineage import Lineage
 from bin2sql.cases.steps import Case, Reading, Step, members
 from bin2sql.spec.values import TEMPORAL, spell
+from bin2sql.wording import flag
 
 Kind = Literal["null_in_bin", "gap", "overlap", "unreachable", "other_column"]
 
@@ -191,7 +192,7 @@ class Inspection:
             names = [self.script.restored(c.name) for c in self.case.input.find_all(exp.Column)]
             fix = ""
             if len(names) == 1:
-                fix = f" If there are none, give --type {names[0]}={kind}."  # as typed
+                fix = f" If there are none, give {flag('--type', f'{names[0]}={kind}')}."
             message = f", as no branch takes the {what} between two ranges.{fix}"
             yield self.finding("gap", step_above, fractions, message)
 

@@ -18,6 +18,7 @@ from bin2sql.sources.ranges import RoughCounts
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import NO_EVIDENCE, Strength, Target
 from bin2sql.spec.transform import as_values
+from bin2sql.wording import flag
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|number|index))$|[a-z]I[dD]$")
 _ACCOUNT_NAME = re.compile(r"(?i)(num|nbr|nr|no|id|code|ref|acct|account|client|customer)$")
@@ -36,7 +37,7 @@ _FEWEST_TO_JUDGE = 30  # rows outside the largest class
 _HAND_TYPED = 2000  # more categories than this are codes
 _AN_ID = "it looks like an id, with a value for each row"
 _CONVERT = (
-    "Convert it with pandas.to_numeric(..., errors='coerce'), CAST or --type, or name a method to "
+    "Convert it with pandas.to_numeric(..., errors='coerce'), CAST or {}, or name a method to "
     "group the texts"
 )
 
@@ -86,7 +87,9 @@ class Screen:
                 notes.warning(f"{name} seems to hold {details}, which the spec will show.")
             return False
         if _number_as_text(counts):
-            self._leave_out(name, f"it holds numbers as text. {_CONVERT}", warn=True)
+            reason = f"it holds numbers as text. {_CONVERT}"
+            self.left_out[name] = reason.format("--type")  # as typed
+            notes.warning(f"Left out {name}: {reason.format(flag('--type'))}.")
         elif _is_identifier(counts):
             self._leave_out(name, _AN_ID)
         elif not self.withholds(counts) and _rows_to_judge_by(counts) >= _FEWEST_TO_JUDGE:
@@ -174,7 +177,7 @@ def require_no_numbers_as_text(counts: Counts) -> None:
     if example := _number_as_text(counts):
         raise Bin2SqlError(
             f"cannot fit {counts.name!r}: it holds numbers as text, such as {example!r}. "
-            f"{_CONVERT}."
+            f"{_CONVERT.format(flag('--type'))}."
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bin2sql.wording import command, flag, in_callers_words
+from bin2sql.wording import command, flag
 
 SHOWN = 20  # mismatches kept for each feature, from the probes and again from the data
 CARD = "(scorecard)"  # what results call a scorecard's totals, in a feature's place
@@ -64,11 +64,9 @@ class CheckResult:
         lines = [*self.problems, self._verdict()]
         if self.simulated and self.features:
             lines.append(
-                in_callers_words(
-                    f"The SQL was translated, so this proves its logic, not how {self.dialect} "
-                    f"reads it.\nFor that, use {flag('--engine')}, or run "
-                    f"{command('generate --emit parity')} there."
-                )
+                f"The SQL was translated, so this proves its logic, not how {self.dialect} "
+                f"reads it.\nFor that, use {flag('--engine')}, or run "
+                f"{command('generate --emit parity')} there."
             )
         for output, tally in self.against.items():
             rows = _counted(tally.rows, "row", "rows")

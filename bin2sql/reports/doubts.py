@@ -11,6 +11,7 @@ from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, columns_read
 from bin2sql.spec.scorecard import Scorecard
 from bin2sql.spec.values import TEMPORAL
+from bin2sql.wording import command, flag
 
 _PERSON = "applicant|app|borrower|customer|cust|client|member|person|holder|owner|driver|patient"
 _ABOUT_AGE = f"{_PERSON}|in|at|of|years?|yrs?|application|group|band|bin|range|class|current"
@@ -50,9 +51,9 @@ def _doubts(feature: Feature, spec: Binning) -> Iterator[str]:
     # Only an edit of the spec by hand can rule a column out and leave its points.
     if ruled_out := matching([*spec.exclude, *spec.protected], columns_read(feature.input)):
         cause = f"the spec rules out {ruled_out[0]}"
-        yield f"{feature.name} has points, but {cause}. Run `bin2sql scorecard`."
+        yield f"{feature.name} has points, but {cause}. Run {command('bin2sql scorecard')}."
         return
-    removal = f"To remove it, give --exclude {feature.name!r}."
+    removal = f"To remove it, give {flag('--exclude', repr(feature.name))}."
     # What the fit noted of the column's values holds even if the bins were edited since.
     noted = feature.fit.notes if feature.fit else ()
     if leak := too_strong(feature) or next((note for note in noted if LEAK in note), None):
@@ -69,7 +70,8 @@ def _doubts(feature: Feature, spec: Binning) -> Iterator[str]:
                 subject = "it" if column == feature.name else f"its column {column}"
                 yield (
                     f"{feature.name} has points, but {subject} seems to tell a person's {trait}, "
-                    f"which the law may protect. To remove it, give --protected {column!r}."
+                    f"which the law may protect. To remove it, give "
+                    f"{flag('--protected', repr(column))}."
                 )
 
 

@@ -18,6 +18,7 @@ from bin2sql.scorecards.totals import BinnedRows
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.score_columns import band_cuts
 from bin2sql.spec.scorecard import CardFit, Scorecard
+from bin2sql.wording import flag
 
 # The steps of a coefficient after which pairs are looked for, and after which `--plain` is done.
 _NEAR_ENOUGH_FOR_PAIRS, _EXACT = 0.05, 1e-6
@@ -50,8 +51,8 @@ class PointsFit:
         self.left_out = dict.fromkeys(flat, "all its rows have the same WoE")
         if useless := [name for name in self.settings.keep if name in flat]:
             raise Bin2SqlError(
-                f"all the rows of {listing(useless)} have the same WoE, so --keep can give them no "
-                "points. Fit other bins first."
+                f"all the rows of {listing(useless)} have the same WoE, so {flag('--keep')} can "
+                "give them no points. Fit other bins first."
             )
         usable = [feature for feature in self.features if feature.name not in flat]
         entrants = candidates.entrants(usable, self.settings.keep, self.settings.scale.scaling)
@@ -180,5 +181,5 @@ class PointsFit:
         name, reason = next(iter(self.left_out.items()))
         return NoPointsError(
             f"no feature can give points. {name} cannot because {reason}. Fit other features, or "
-            "name one with --keep."
+            f"name one with {flag('--keep')}."
         )

@@ -11,6 +11,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.scorecards.bands import Bands
 from bin2sql.scorecards.scale import Scale
 from bin2sql.spec.scorecard import Scorecard
+from bin2sql.wording import flag
 
 MOST_PAIRS = 10
 
@@ -41,16 +42,16 @@ class Settings:
         return cls(Scale.of(options, last), Bands.of(options, last), **chosen)
 
     def __post_init__(self) -> None:
-        _require_count("--max-features", self.max_features, 0, None)
-        _require_fraction("--max-correlation", self.max_correlation)
-        _require_fraction("--max-p", self.max_p)
+        _require_count(flag("--max-features"), self.max_features, 0, None)
+        _require_fraction(flag("--max-correlation"), self.max_correlation)
+        _require_fraction(flag("--max-p"), self.max_p)
         if not isinstance(self.plain, bool):
             raise Bin2SqlError(f"`plain` is true or false, and not {self.plain!r}.")
-        _require_count("--pairs", self.pairs, 0, MOST_PAIRS)
+        _require_count(flag("--pairs"), self.pairs, 0, MOST_PAIRS)
         if 0 < self.max_features < len(self.keep):
             raise Bin2SqlError(
-                f"--keep names {len(self.keep)} features, and --max-features allows "
-                f"{self.max_features}. Change either."
+                f"{flag('--keep')} names {len(self.keep)} features, and {flag('--max-features')} "
+                f"allows {self.max_features}. Change either."
             )
 
     def record(self, cuts: Sequence[int]) -> dict[str, object]:
@@ -66,15 +67,15 @@ class Settings:
 _PLAIN_KEYS = {field.name for field in fields(Settings)} - {"scale", "bands"}
 
 
-def _require_count(flag: str, value: Any, least: int, most: int | None) -> None:
+def _require_count(option: str, value: Any, least: int, most: int | None) -> None:
     is_whole = isinstance(value, Integral) and not isinstance(value, bool)
     if not (is_whole and least <= value <= (most or value)):
         span = f"from {least} to {most}" if most else f"of {least} or more"
-        raise Bin2SqlError(f"{flag} takes a whole number {span}, and not {value!r}.")
+        raise Bin2SqlError(f"{option} takes a whole number {span}, and not {value!r}.")
 
 
-def _require_fraction(flag: str, value: Any) -> None:
+def _require_fraction(option: str, value: Any) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
         raise Bin2SqlError(
-            f"{flag} takes a number above 0 and up to 1, which sets no limit, and not {value!r}."
+            f"{option} takes a number above 0 and up to 1, which sets no limit, and not {value!r}."
         )

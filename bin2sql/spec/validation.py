@@ -10,16 +10,7 @@ from typing import Any, get_args
 from bin2sql.errors import Bin2SqlError, listing, unknown
 from bin2sql.spec.labels import LabelStyle
 from bin2sql.spec.rules import Closed, edges_of
-from bin2sql.spec.values import (
-    CATEGORICAL,
-    ORDERED,
-    TYPES,
-    Value,
-    ValueType,
-    parse,
-    spell,
-)
-from bin2sql.wording import keep_as_typed
+from bin2sql.spec.values import CATEGORICAL, ORDERED, TYPES, Value, ValueType, parse, spell
 
 MAX_NAME = 250
 MAX_BINS = 10_000
@@ -61,7 +52,6 @@ def _checked_code(code: object) -> str:
 def require_name(name: object, key: str = "name") -> None:
     if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME:
         raise Bin2SqlError(f"`{key}`: it must be text of 1 to {MAX_NAME} characters. Rename it.")
-    keep_as_typed(name)
 
 
 def checked_bins(entries: Mapping[str, Any]) -> dict[str, Any]:

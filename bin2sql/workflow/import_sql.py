@@ -35,6 +35,7 @@ from bin2sql.spec.feature import Feature
 from bin2sql.spec.score_columns import BAND, MILLION, PROBABILITY
 from bin2sql.spec.score_transform import decoded, of_scores, row_scores
 from bin2sql.spec.scorecard import Scorecard
+from bin2sql.wording import flag
 
 _IGNORE_CASE = ("mysql", "tsql", "fabric", "teradata")  # by their default collations
 
@@ -206,7 +207,8 @@ class _Importer:
         if case.type == "text" and self.script.language.name in _IGNORE_CASE and not is_exact:
             self.result.notes.append(
                 f"{feature.name} compares text exactly, where your database may ignore letter "
-                "case and trailing spaces. `check --against` shows whether any row differs."
+                f"case and trailing spaces. `check` with {flag('--against')} shows whether any "
+                "row differs."
             )
 
     def _add_card(self, totals: list[Total], of_totals: list[WrittenCase]) -> WrittenCase | None:

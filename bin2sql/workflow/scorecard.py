@@ -17,6 +17,7 @@ from bin2sql.scorecards.options import Settings
 from bin2sql.sources.base import Source
 from bin2sql.spec.binning import AnySpec, Binning
 from bin2sql.spec.records import DataRecord, Target
+from bin2sql.wording import command, flag, switch
 from bin2sql.workflow.exclusions import (
     nothing_left,
     ruled_out_features,
@@ -67,11 +68,13 @@ def _require_scorable(spec: Binning, force: bool) -> None:
     if not 0 < len(spec.features) <= MOST_FEATURES:
         raise Bin2SqlError(
             f"a scorecard is fitted from 1 to {MOST_FEATURES} features, and the spec has "
-            f"{len(spec.features)}. Run `bin2sql fit DATA --target COLUMN` on that many columns."
+            f"{len(spec.features)}. Run {command('bin2sql fit DATA --target COLUMN')} on that "
+            "many columns."
         )
     if spec.scorecard and not spec.scorecard.measured and not force:
         raise Bin2SqlError(
-            "the scorecard's points were written, edited or imported. Replace them with --force."
+            "the scorecard's points were written, edited or imported. Replace them with "
+            f"{switch('--force')}."
         )
 
 
@@ -79,8 +82,8 @@ def _require_binary(target: Target) -> None:
     if target.kind != "binary":
         cause = f"{target.name!r} is {target.kind}" if target.name else "the spec has none"
         raise Bin2SqlError(
-            f"a scorecard needs a target with two classes, and {cause}. Give one to `bin2sql fit`, "
-            "or name the event with --positive."
+            f"a scorecard needs a target with two classes, and {cause}. Give one to "
+            f"{command('bin2sql fit')}, or name the event with {flag('--positive')}."
         )
 
 
@@ -95,7 +98,9 @@ def _with_exclude(
     if options.keep is not None:
         for name in settings.keep:
             if spec.feature(name).name in ruled_out:
-                raise Bin2SqlError(f"--keep cannot give points to {name!r}: {ruled_out[name]}.")
+                raise Bin2SqlError(
+                    f"{flag('--keep')} cannot give points to {name!r}: {ruled_out[name]}."
+                )
     keep = tuple(name for name in settings.keep if name in spec.features and name not in ruled_out)
     return replace(settings, keep=keep)
 
@@ -139,7 +144,7 @@ def _can_be_held_out(spec: Binning) -> bool:
     if seen:
         notes.warning(
             f"The card is not measured on the holdout, as the bins of {listing(seen)} saw those "
-            "rows and were then edited. Replace them with `bin2sql fit --force`."
+            f"rows and were then edited. Replace them with {command('bin2sql fit --force')}."
         )
     return bool(spec.data and spec.data.holdout and not seen)
 
@@ -152,7 +157,9 @@ def _with_held_out(spec: AnySpec, source: Source) -> AnySpec:
     with binned_rows(source, features, spec.target) as rows:
         scores, cells = points.scores_of(rows, spec)
     if not cells.weights.sum(axis=1).all():
-        raise Bin2SqlError("the held-out rows do not have both classes. Give another --holdout.")
+        raise Bin2SqlError(
+            f"the held-out rows do not have both classes. Give another {flag('--holdout')}."
+        )
     held_out = points.performance(card, scores, cells, card.fit.cuts)
     return replace(
         spec, scorecard=replace(card, fit=replace(card.fit, held_out=held_out, estimated=None))

@@ -7,11 +7,17 @@ from pathlib import Path
 import pytest
 
 import bin2sql
-from bin2sql.wording import in_callers_words
 
 SOURCE = Path(bin2sql.__file__).parent
-# These are read only by the command line, or are no messages.
-EXEMPT = ("engines/dbt/project.py", "cli/", "wording.py", "recipe_text.py")
+# These are read only by the command line, or are texts that are saved or shown as they are.
+EXEMPT = (
+    *("cli/", "options.py", "wording.py", "fitting/settings/recipe_file.py", "export/formats.py"),
+    *("editor/views/", "reports/", "spec/io/schema.py", "sql/dialects/"),
+    *("engines/dbt/project.py", "sources/files/spellings.py"),
+)
+PLAIN = re.compile(
+    r"(?<![\w-])--(?!recipe)[a-z]|`bin2sql (fit|recount|generate|scorecard)\b(?! --recipe)"
+)
 
 
 def test_the_same_mistake_from_each_side(cli):
@@ -24,18 +30,35 @@ def test_the_same_mistake_from_each_side(cli):
         bin2sql.generate(spec, "hive", "select")
 
 
-def test_no_flag_reaches_a_caller_in_python():
+def plain_flags(code):
+    """The lines on which a text has a flag or a command with no mark."""
+    tree, lines = ast.parse(code), code.splitlines()
+    passed = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr):  # a docstring
+            passed.add(node.value)
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("flag", "switch", "command"):
+            passed.update(ast.walk(node))
     texts = [
-        node.value
-        for path in SOURCE.rglob("*.py")
-        if not any(part in path.as_posix() for part in EXEMPT)
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        node for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in passed
     ]
-    flags = re.compile(r"(?<![\w-])--[a-z][a-z-]+")
-    assert sum(bool(flags.search(text)) for text in texts) > 50
-    left = {flag for text in texts for flag in flags.findall(in_callers_words(text))}
-    assert left == {"--check", "--recipe", "--empty"}  # the second is dbt's own
+    return [
+        text.lineno
+        for text in texts
+        if PLAIN.search(str(text.value)) and not lines[text.end_lineno - 1].endswith("# as typed")
+    ]
+
+
+def test_no_flag_reaches_a_caller_in_python():
+    assert plain_flags('a = f"Give {flag(\'--at\')}."\nb = "Give --at."') == [2]
+    names = [path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.py")]
+    unmarked = [
+        f"{name}:{line}"
+        for name in names
+        if not name.startswith(EXEMPT)
+        for line in plain_flags((SOURCE / name).read_text())
+    ]
+    assert not unmarked
 
 
 def test_a_users_text_stays_as_it_is_though_it_looks_like_a_flag(tmp_path):
@@ -49,7 +72,3 @@ def test_a_users_text_stays_as_it_is_though_it_looks_like_a_flag(tmp_path):
     spec = bin2sql.Spec.of([bin2sql.Feature("km -f", "number", cuts=[1])])
     with pytest.raises(bin2sql.Bin2SqlError, match=r"Choose from: km -f\."):
         spec.feature("zzzzzzzz")
-    assert (
-        in_callers_words("The spec's 'run `fit` -f' isn't the rows' own. Give --force.")
-        == "The spec's 'run `fit` -f' isn't the rows' own. Give force=True."
-    )

@@ -34,6 +34,7 @@ from bin2sql.spec.fitted_outcomes import NO_OUTCOMES, score_outcomes
 from bin2sql.spec.score_transform import probabilities
 from bin2sql.spec.scorecard import Scorecard, score_bands
 from bin2sql.spec.transform import Array
+from bin2sql.wording import on_command_line
 
 _RECORDED = {"fitted": DEVELOPMENT, "held out": HOLDOUT}  # a card's words for its samples
 _RECORDED_TO = 1e-6
@@ -48,7 +49,9 @@ def card_section(spec: Binning, evidence: Evidence) -> Section | None:
     section = Section("scorecard", "Scorecard")
     fit_notes = [*method_sentences(card), *(card.fit.notes if card.fit else ())]
     section.add(Text(card_heading(spec, card)), *(Text(note, "quiet") for note in fit_notes))
-    for doubt in card_doubts(spec, card):
+    with on_command_line():  # they are for the report's reader
+        doubts = card_doubts(spec, card)
+    for doubt in doubts:
         section.add(Text(doubt, "watch"))
         section.findings.append(Finding("watch", "Doubtful feature", doubt))
     if calibrated := base_rate_text(card):

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from bin2sql.disk import DATABASE_SUFFIXES, PathLike
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import notes
-from bin2sql.wording import flag, keep_as_typed
+from bin2sql.wording import flag
 
 Format = Literal["csv", "parquet", "json", "excel", "sas", "stata"]
 
@@ -73,7 +73,6 @@ def format_of(path: Path) -> Format | None:
 
 def find_files(pattern: PathLike) -> FoundFiles:
     """The files, in order of name, and the one format that they share."""
-    keep_as_typed(str(pattern))
     if "://" in str(pattern):
         raise Bin2SqlError(
             f"DATA must be a local file. Pass a database's URL with {flag('--engine')}."
