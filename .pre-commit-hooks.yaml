@@ -1,6 +1,6 @@
 - id: bin2sql-check
   name: bin2sql output is up to date
-  description: Fails when generated SQL or dbt files no longer match the spec. Give `generate`'s options as args.
+  description: Fails when an output that bins.yml records is stale or was edited. Name other specs with `--spec` in args.
   entry: bin2sql generate --check
   language: python
   pass_filenames: false

@@ -12,6 +12,7 @@ from .api.fit import fit as fit
 from .api.from_sql import from_sql as from_sql
 from .api.generate import generate as generate
 from .api.generate_dbt import generate_dbt as generate_dbt
+from .api.generate_recorded import generate_recorded as generate_recorded
 from .api.importing import from_kbins as from_kbins
 from .api.importing import from_model as from_model
 from .api.importing import from_optbinning as from_optbinning

@@ -61,6 +61,12 @@ def require_other_file(output: PathLike, inputs: Iterable[object]) -> None:
         raise Bin2SqlError(f"{output} is an input, and would be lost. Write to another file.")
 
 
+def require_text_name(output: PathLike) -> None:
+    """Refuse to write text under a name that promises a table."""
+    if Path(output).suffix.lower() in (*DATABASE_SUFFIXES, ".parquet", ".xlsx", ".csv"):
+        raise Bin2SqlError(f"{output} names a data file, but this result is text. Name another.")
+
+
 def read_start(path: PathLike) -> bytes:
     """As much of a file as a text file may hold, or nothing if there is no such file."""
     file_path = real_path(path)

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from bin2sql.api.spec import Spec
 from bin2sql.errors import Bin2SqlError
-from bin2sql.export.formats import GenerateOptions, get_format
+from bin2sql.export.formats import get_format
 from bin2sql.export.header import headed, header_text
 from bin2sql.spec.binning import Binning, require_spec
+from bin2sql.spec.records import OutputRecord
 from bin2sql.sql.dialects.registry import get_dialect
 from bin2sql.sql.names import NameCase
 from bin2sql.sql.user_sql import Variables, has_variable, require_plain_name
-from bin2sql.wording import command, flag
+from bin2sql.wording import flag
 
 
 def generate(
@@ -50,10 +51,7 @@ def generate(
     names the table's column of outcomes, by which `drift` then judges too.
     """
     require_spec(spec)
-    output_format = get_format(emit)
-    if not spec.features:
-        raise Bin2SqlError(f"the spec has no features. Run {command('bin2sql fit DATA')}.")
-    options = GenerateOptions(
+    options = OutputRecord.of(
         emit=emit,
         dialect=dialect,
         value=value,
@@ -70,24 +68,37 @@ def generate(
         weight=weight,
         target=target,
     )
-    output_format.require_suitable(options)
-    if dialect is None:  # so the format is not SQL
-        return headed(output_format.render(spec, options), emit, header, output_format.comment)
+    return generated_text(spec, options, header)
 
-    if templated or any(map(has_variable, (table, schema, header_text(header)))):
+
+def generated_text(spec: Binning, options: OutputRecord, header: str | None) -> str:
+    """The whole text of an output that is one file."""
+    output_format = get_format(options.emit)
+    if output_format.renderer is None:
+        raise Bin2SqlError(
+            f"{options.emit} output is several files. Call bin2sql.generate_{options.emit}."
+        )
+    spec.require_features()
+    output_format.require_suitable(options)
+    if not output_format.is_sql:
+        text = output_format.render(spec, options)
+        return headed(text, options.emit, header, output_format.comment)
+
+    typed = (options.table, options.schema, header_text(header))
+    if options.templated or any(map(has_variable, typed)):
         _require_plain_names(spec, options)
-    variables = Variables(allowed=templated)
+    variables = Variables(allowed=options.templated)
     options = replace(
         options,
-        schema=variables.hidden(schema, flag("--schema")),
-        table=variables.hidden(table, flag("--from")),
+        schema=variables.hidden(options.schema, flag("--schema")),
+        table=variables.hidden(options.table, flag("--from")),
     )
     with variables.named_in_errors():
         sql = output_format.render(spec, options)
-    return headed(variables.restored(sql), get_dialect(dialect).name, header)
+    return headed(variables.restored(sql), get_dialect(options.dialect[0]).name, header)
 
 
-def _require_plain_names(spec: Binning, options: GenerateOptions) -> None:
+def _require_plain_names(spec: Binning, options: OutputRecord) -> None:
     """Refuse a feature or column whose name a scheduler would take for a template variable."""
     drift_columns = filter(None, (options.by, options.count, options.weight, options.target))
     for name in (*spec.features, *spec.column_types, *drift_columns):

@@ -6,6 +6,7 @@ from pathlib import Path
 from bin2sql.api.spec import Spec
 from bin2sql.disk import PathLike
 from bin2sql.export.dbt.files import files
+from bin2sql.export.dbt.names import SpecNames
 from bin2sql.export.dbt.project import (
     Owner,
     Project,
@@ -13,9 +14,11 @@ from bin2sql.export.dbt.project import (
     planned_changes,
     write_changes,
 )
-from bin2sql.export.hand_edits import report_check, report_written, require_no_edits
+from bin2sql.export.formats import get_format
+from bin2sql.export.hand_edits import Update, carry_out
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.plan import value_names
+from bin2sql.spec.records import OutputRecord
 from bin2sql.sql.dialects.registry import get_dialect
 from bin2sql.sql.names import NameCase, safe_name, with_name_case
 from bin2sql.wording import on_command_line
@@ -40,22 +43,25 @@ def generate_dbt(
     live side by side in one project.
     """
     require_spec(spec)
-    names = [dialect] if isinstance(dialect, str) else dialect
-    distinct = dict.fromkeys(map(get_dialect, names))
-    dialects = [with_name_case(record, name_case) for record in distinct]
-    values = value_names(value)
-    dbt_project = Project.at(Path(project))
+    options = OutputRecord.of(dialect=dialect, value=value, name_case=name_case, to=project)
+    return carry_out([dbt_update(spec, options, header)], check, force)
+
+
+def dbt_update(spec: Spec, options: OutputRecord, header: str | None) -> Update:
+    """What it takes to bring the spec's files in a dbt project up to date."""
+    get_format("dbt").require_suitable(options)
+    distinct = dict.fromkeys(map(get_dialect, options.dialect))
+    dialects = [with_name_case(record, options.name_case) for record in distinct]
+    values = value_names(options.value)
+    dbt_project = Project.at(Path(options.to or "."))
     with on_command_line():  # the files hold messages, for whoever runs dbt
         texts = files(spec, dbt_project, dialects, values)
     features = frozenset(map(safe_name, spec.features))
     owner = Owner(spec.name, spec.file.path, spec.target.name, features)
     changes = planned_changes(texts, dbt_project, owner, header)
-    needed = needed_changes(changes, dbt_project)
-    if check:
-        report_check(needed)
-    else:
-        if not force:
-            require_no_edits(needed)
-        write_changes(changes, dbt_project)
-        report_written(needed)
-    return [change.name for change in needed]
+    folder = SpecNames(spec.name, None).folder
+    return Update(
+        needed_changes(changes, dbt_project),
+        write=lambda: write_changes(changes, dbt_project),
+        place=dbt_project.folders["macros"][0] / folder,
+    )

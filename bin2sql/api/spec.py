@@ -4,14 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from bin2sql.disk import PathLike
-from bin2sql.errors import listing
+from bin2sql.disk import PathLike, absolute_path
+from bin2sql.errors import Bin2SqlError, listing
+from bin2sql.masking import masked
 from bin2sql.reports import tables
 from bin2sql.reports.table_model import Record
 from bin2sql.spec import edits as editing
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.io.file import SpecFile
+from bin2sql.spec.records import OutputRecord
 from bin2sql.spec.rules import Closed
+from bin2sql.wording import flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,6 +122,24 @@ class Spec(Binning):
         """Send `missing`, `rare`, `unseen` or `special_0` values to a bin; None undoes it."""
         return self.with_features([editing.send(self.feature(feature), which, to)])
 
+    def record_output(
+        self,
+        to: PathLike,
+        dialect: str | Iterable[str] | None = None,
+        emit: str = "columns",
+        value: str | Iterable[str] = (),
+        **options: Any,
+    ) -> Self:
+        """Record an output for `generate_recorded` to write, in place of any other at that path.
+
+        The options are those of `generate` and `generate_dbt`, but the header is a `header_file`,
+        and `features` names the only ones to write.
+        """
+        new = OutputRecord.of(to=to, dialect=dialect, emit=emit, value=value, **options)
+        _require_no_password(new)
+        by_path = {output.to: output for output in (*self.outputs, new.with_paths(absolute_path))}
+        return replace(self, outputs=tuple(by_path.values()))
+
     def __repr__(self) -> str:
         return f"<Spec of {listing(self.features)}; {self.target}>"
 
@@ -133,6 +154,19 @@ def load(path: PathLike = "bins.yml") -> Spec:
     file = SpecFile()
     saved = file.read(path)
     return Spec(**{key.name: getattr(saved, key.name) for key in fields(Binning)}, file=file)
+
+
+def _require_no_password(output: OutputRecord) -> None:
+    """Refuse a query that logs in somewhere. A column called `token` is no reason to."""
+    if output.table and output.dialect and masked(output.table) != output.table:
+        from bin2sql.sql.dialects.registry import get_dialect
+        from bin2sql.sql.user_sql import is_self_contained
+
+        if not is_self_contained(output.table, get_dialect(output.dialect[0]).name, tables=True):
+            raise Bin2SqlError(
+                f"{flag('--from')} seems to hold a password, which a spec never records. "
+                "Put the query in a view, and name that."
+            )
 
 
 def _frame(records: list[Record]) -> "pd.DataFrame":

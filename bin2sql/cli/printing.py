@@ -4,20 +4,16 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
 
 from bin2sql.cli.progress import end_progress
-from bin2sql.disk import DATABASE_SUFFIXES, require_other_file, require_ours, write_text
-from bin2sql.errors import Bin2SqlError
+from bin2sql.disk import require_other_file, require_ours, require_text_name, write_text
 from bin2sql.export.hand_edits import checksum_sentence
-from bin2sql.export.header import Comment, header_lines
 from bin2sql.masking import printable
 from bin2sql.reports.table_model import TEXT_ROOM, Record, table_of
 
-_NOT_TEXT = (*DATABASE_SUFFIXES, ".parquet", ".xlsx", ".csv")
 _INPUTS = ("spec_path", "data", "engine", "sql", "old", "new")
 _UNESCAPED = re.compile("[\x7f-\x9f]")  # the control characters that JSON leaves as they are
 
@@ -34,15 +30,6 @@ def emit(text: str, output: str | None = None) -> None:
         body = f"{text.rstrip()}\n\n"
         text = body + mark + checksum_sentence(body)
     _emit(text, output, is_unedited)
-
-
-def emit_generated(text: str, comment: Comment, output: str | None = None) -> None:
-    """Give generated text, whose first line after any header is a comment that says so."""
-
-    def is_generated(old: bytes) -> bool:
-        return header_lines(old.decode("utf-8-sig", "replace"), comment) is not None
-
-    _emit(text, output, is_generated)
 
 
 def emit_json(result: Any, output: str | None = None) -> None:
@@ -67,8 +54,7 @@ def _emit(text: str, output: str | None, is_ours: Callable[[bytes], bool]) -> No
         return
     parameters = click.get_current_context().params
     require_other_file(output, [parameters[key] for key in _INPUTS if key in parameters])
-    if Path(output).suffix.lower() in _NOT_TEXT:
-        raise Bin2SqlError(f"{output} names a data file, but this result is text. Name another.")
+    require_text_name(output)
     require_ours(output, is_ours, "an earlier result")
     write_text(output, text)
 

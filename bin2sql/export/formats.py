@@ -4,47 +4,14 @@ To add a format, write a module in this package with a function `(spec, options)
 it in `FORMATS`. The module is imported only when its format is asked for, so the help stays quick.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.export.header import COMMENTS, Comment
 from bin2sql.spec.binning import Binning
-from bin2sql.sql.names import NameCase
+from bin2sql.spec.records import OutputRecord
 from bin2sql.wording import flag, switch
-
-
-@dataclass(frozen=True)
-class GenerateOptions:
-    """The arguments of `bin2sql.generate`, which describes each of them."""
-
-    emit: str
-    dialect: str | None
-    value: str | Iterable[str]
-    table: str | None
-    join_tables: bool
-    schema: str | None
-    prefix: str | None
-    name_case: NameCase | None
-    templated: bool
-    by: str | None
-    every: str | None
-    max_psi: float | None
-    count: str | None
-    weight: str | None
-    target: str | None
-
-    @property
-    def names_tables(self) -> bool:
-        """Whether the caller said what the dimension tables are called."""
-        return self.schema is not None or self.prefix is not None
-
-    @property
-    def sets_drift(self) -> bool:
-        """Whether the caller set any option of the drift query."""
-        columns = (self.by, self.count, self.weight, self.target)
-        return any(columns) or bool(self.every) or self.max_psi is not None
 
 
 @dataclass(frozen=True)
@@ -71,32 +38,33 @@ class Format:
         """How its language writes the line that marks a file as generated."""
         return COMMENTS[self.language]
 
-    def render(self, spec: Binning, options: GenerateOptions) -> str:
+    def render(self, spec: Binning, options: OutputRecord) -> str:
         """The text that goes below the line that marks a file as generated."""
         text: str = resolve_name(f"{__package__}.{self.renderer}")(spec, options)
         return text
 
-    def require_suitable(self, options: GenerateOptions) -> None:
+    def require_suitable(self, options: OutputRecord) -> None:
         """Refuse an option that this format does not take, or the lack of one that it needs."""
         if self.renderer is None:
-            raise Bin2SqlError(
-                f"{self.name} output is several files. Call bin2sql.generate_{self.name}."
-            )
+            _require_suitable_for_dbt(options)
+            return
         if self.is_sql:
             self._require_suitable_for_sql(options)
         elif sql_flags := _sql_flags(options):
             raise Bin2SqlError(
                 f"`{flag('--emit', self.name)}` writes no SQL. Drop {', '.join(sql_flags)}."
             )
-        if options.sets_drift and not self.measures_drift:
+        if _sets_drift(options) and not self.measures_drift:
             raise Bin2SqlError(
                 f"{flag('--by')}, {flag('--every')}, {flag('--max-psi')}, {flag('--count')}, "
                 f"{flag('--weight')} and {flag('--target')} are for `{flag('--emit', 'drift')}`."
             )
 
-    def _require_suitable_for_sql(self, options: GenerateOptions) -> None:
+    def _require_suitable_for_sql(self, options: OutputRecord) -> None:
         emit = f"`{flag('--emit', self.name)}`"
-        if options.dialect is None:
+        if len(options.dialect) > 1:
+            raise Bin2SqlError(f"only `{flag('--emit', 'dbt')}` takes several dialects. Give one.")
+        if not options.dialect:
             raise Bin2SqlError(
                 f"{emit} writes SQL, so it needs a dialect. Give {flag('--dialect')}."
             )
@@ -109,14 +77,33 @@ class Format:
             )
         if options.join_tables and not self.can_join:
             raise Bin2SqlError(f"{self.name} cannot hold a join. Use `{flag('--emit', 'select')}`.")
-        if options.names_tables and not (options.join_tables or self.creates_tables):
+        if _names_tables(options) and not (options.join_tables or self.creates_tables):
             raise Bin2SqlError(
                 f"{flag('--schema')} and {flag('--prefix')} name dimension tables. Use "
                 f"`{flag('--emit', 'tables')}` or {switch('--join-tables')}."
             )
 
 
-def _sql_flags(options: GenerateOptions) -> list[str]:
+def _require_suitable_for_dbt(options: OutputRecord) -> None:
+    """Refuse the options that a dbt project sets in its own way."""
+    if _sets_drift(options):
+        raise Bin2SqlError("in dbt, drift is set by vars such as bin2sql_drift_by. Use those.")
+    if unsuited := _sql_flags(replace(options, dialect=(), name_case=None, join_tables=False)):
+        raise Bin2SqlError(f"`{flag('--emit', 'dbt')}` takes no {', '.join(unsuited)}.")
+
+
+def _names_tables(options: OutputRecord) -> bool:
+    """Whether the caller said what the dimension tables are called."""
+    return options.schema is not None or options.prefix is not None
+
+
+def _sets_drift(options: OutputRecord) -> bool:
+    """Whether the caller set any option of the drift query."""
+    columns = (options.by, options.count, options.weight, options.target)
+    return any(columns) or bool(options.every) or options.max_psi is not None
+
+
+def _sql_flags(options: OutputRecord) -> list[str]:
     """The flags of the options that were set and that only SQL has a use for."""
     values = {
         flag("--dialect"): options.dialect,
@@ -127,7 +114,7 @@ def _sql_flags(options: GenerateOptions) -> list[str]:
         flag("--name-case"): options.name_case,
         switch("--templated"): options.templated,
     }
-    return [name for name, value in values.items() if value not in (None, False)]
+    return [name for name, value in values.items() if value not in (None, False, ())]
 
 
 FORMATS = (

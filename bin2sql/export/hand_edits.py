@@ -6,9 +6,10 @@ file that `-o` wrote from a spec with a name gives the name. Neither counts as p
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from pathlib import Path
 
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import notes
@@ -78,6 +79,36 @@ class FileChange:
         return "\n  ".join([f"{heading} (- from the spec, + in the file):", *lines])
 
 
+@dataclass(frozen=True)
+class Update:
+    """What it takes to bring one output up to date. Nothing is written until `write` is called."""
+
+    changes: Sequence[FileChange]  # those that are needed
+    write: Callable[[], None]
+    place: Path  # its file, or a folder that is its alone
+    obstacle: str | None = None  # why a file that is in the way cannot be replaced
+
+
+def carry_out(updates: Sequence[Update], check: bool, force: bool) -> list[str]:
+    """Make all the updates or none, or with `check` only report them. Gives the files' names."""
+    changes = [change for update in updates for change in update.changes]
+    obstacles = [update.obstacle for update in updates if update.obstacle]
+    if check:
+        for obstacle in obstacles:
+            notes.warning(obstacle)
+        unhindered = [update for update in updates if not update.obstacle]
+        _report_check([change for update in unhindered for change in update.changes])
+    elif obstacles:
+        raise Bin2SqlError("\n".join(obstacles))
+    elif not force and (edits := _edits_text(changes)):
+        raise Bin2SqlError(f"nothing was written, as an edit would be lost.\n{edits}")
+    else:
+        for update in updates:
+            update.write()
+        _report_written(changes)
+    return [change.name for change in changes]
+
+
 def _differences(generated: Sequence[str], edited: Sequence[str]) -> list[str]:
     lines = []
     for block in SequenceMatcher(None, generated, edited).get_opcodes():
@@ -103,13 +134,7 @@ def _edits_text(changes: Sequence[FileChange]) -> str:
     return "\n".join(parts)
 
 
-def require_no_edits(changes: Sequence[FileChange]) -> None:
-    """Refuse to replace or remove a file that was edited by hand."""
-    if edits := _edits_text(changes):
-        raise Bin2SqlError(f"nothing was written, as an edit would be lost.\n{edits}")
-
-
-def report_check(changes: Sequence[FileChange]) -> None:
+def _report_check(changes: Sequence[FileChange]) -> None:
     """Say which files are stale, which would be removed, and which were edited by hand."""
     unedited = [change for change in changes if not change.loses_edit]
     if stale := [change.name for change in unedited if change.new is not None]:
@@ -120,7 +145,7 @@ def report_check(changes: Sequence[FileChange]) -> None:
         notes.warning(edits)
 
 
-def report_written(changes: Sequence[FileChange]) -> None:
+def _report_written(changes: Sequence[FileChange]) -> None:
     """Say which files were added, updated and removed, and whose edits were discarded."""
     kept = [change for change in changes if change.new is not None]
     if added := [change.name for change in kept if change.old is None]:

@@ -12,12 +12,12 @@ from typing import Any
 from xml.etree.ElementTree import Comment, Element, indent, tostring
 
 from bin2sql.errors import Bin2SqlError, listing
-from bin2sql.export.formats import GenerateOptions
 from bin2sql.export.one_record import Branch, branches, record_values
 from bin2sql.masking import printable
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.expressions.terms import ARITHMETIC, Term
 from bin2sql.spec.feature import Combination, Feature
+from bin2sql.spec.records import OutputRecord
 from bin2sql.spec.rules import Grid
 from bin2sql.spec.score_columns import (
     BAND,
@@ -55,7 +55,7 @@ _ON_BASELINES = (
 )
 
 
-def render(spec: Binning, options: GenerateOptions) -> str:
+def render(spec: Binning, options: OutputRecord) -> str:
     spec.require_scorecard()
     values = record_values(spec, options.value)
     if others := [name for name in values if name not in TOTAL_KINDS]:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, time
 from importlib.resources import files
 
-from bin2sql.export.formats import GenerateOptions
 from bin2sql.export.one_record import branches, record_values
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.expressions.terms import DATE_PARTS, Term
 from bin2sql.spec.feature import Combination, Feature
 from bin2sql.spec.outputs import ID, ONE_HOT, ById, Output
 from bin2sql.spec.plan import Plan, Step
+from bin2sql.spec.records import OutputRecord
 from bin2sql.spec.rules import Grid
 from bin2sql.spec.score_columns import (
     HALF,
@@ -71,7 +71,7 @@ _IMPORTED = {
 }
 
 
-def render(spec: Binning, options: GenerateOptions) -> str:
+def render(spec: Binning, options: OutputRecord) -> str:
     return module_text(spec, options.value)
 
 

@@ -1,13 +1,12 @@
 """The formats that are one text of SQL. Each function is named for its choice of `--emit`."""
 
 from bin2sql.errors import Bin2SqlError
-from bin2sql.export.formats import GenerateOptions
 from bin2sql.messages import notes
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.drift_limits import DriftOptions, require_limit, require_period
 from bin2sql.spec.outputs import POINTS
 from bin2sql.spec.plan import value_names
-from bin2sql.spec.records import MAX_PSI
+from bin2sql.spec.records import MAX_PSI, OutputRecord
 from bin2sql.spec.score_columns import TOTAL_KINDS
 from bin2sql.sql import select as statements
 from bin2sql.sql.dialects.dialect import Dialect
@@ -21,12 +20,12 @@ from bin2sql.sql.user_sql import relation, selected_names
 from bin2sql.wording import flag
 
 
-def columns(spec: Binning, options: GenerateOptions) -> str:
+def columns(spec: Binning, options: OutputRecord) -> str:
     dialect = _dialect(options)
     return statements.columns(spec.plan(options.value), dialect)
 
 
-def select(spec: Binning, options: GenerateOptions) -> str:
+def select(spec: Binning, options: OutputRecord) -> str:
     dialect, binner = _dialect(options), _binner(spec, options)
     table = options.table or ""
     target_columns = [name for name in (spec.target.name, spec.target.weight) if name]
@@ -34,26 +33,26 @@ def select(spec: Binning, options: GenerateOptions) -> str:
     return hoisted(statements.select(plan, dialect, relation(table, dialect), binner), dialect)
 
 
-def tables(spec: Binning, options: GenerateOptions) -> str:
+def tables(spec: Binning, options: OutputRecord) -> str:
     dialect, names = _dialect(options), _table_names(spec, options, "group")
     _require_storable_values(spec, options)
     return table_script(spec, dialect, names)
 
 
-def bins(spec: Binning, options: GenerateOptions) -> str:
+def bins(spec: Binning, options: OutputRecord) -> str:
     dialect, names = _dialect(options), _table_names(spec, options, "bin")
     _require_storable_values(spec, options)
     return bin_table_script(spec, dialect, names)
 
 
-def parity(spec: Binning, options: GenerateOptions) -> str:
+def parity(spec: Binning, options: OutputRecord) -> str:
     from bin2sql.parity.query import parity_query  # loads numpy, which the other formats spare
 
     dialect, binner = _dialect(options), _binner(spec, options)
     return parity_query(spec.plan(options.value), dialect, binner)
 
 
-def drift(spec: Binning, options: GenerateOptions) -> str:
+def drift(spec: Binning, options: OutputRecord) -> str:
     from bin2sql.sql.drift_query import drift_query
 
     max_psi = MAX_PSI if options.max_psi is None else options.max_psi
@@ -70,23 +69,23 @@ def drift(spec: Binning, options: GenerateOptions) -> str:
     return sql
 
 
-def _dialect(options: GenerateOptions) -> Dialect:
-    return with_name_case(get_dialect(options.dialect or ""), options.name_case)
+def _dialect(options: OutputRecord) -> Dialect:
+    return with_name_case(get_dialect(options.dialect[0]), options.name_case)
 
 
-def _table_names(spec: Binning, options: GenerateOptions, suffix: str) -> dict[str, str]:
+def _table_names(spec: Binning, options: OutputRecord, suffix: str) -> dict[str, str]:
     """Each feature's dimension table. `name_case` is for columns, so it plays no part here."""
-    dialect = get_dialect(options.dialect or "")
+    dialect = get_dialect(options.dialect[0])
     return table_names(spec, dialect, options.schema, options.prefix, suffix)
 
 
-def _binner(spec: Binning, options: GenerateOptions) -> Binner:
+def _binner(spec: Binning, options: OutputRecord) -> Binner:
     """The SQL that finds a value's bin, with or without a join to the dimension tables."""
     names = _table_names(spec, options, "group") if options.join_tables else None
     return statements.binner(spec, _dialect(options), names)
 
 
-def _refuse_totals(options: GenerateOptions) -> None:
+def _refuse_totals(options: OutputRecord) -> None:
     """Refuse a scorecard's totals in a format that is about single features."""
     if totals := [name for name in value_names(options.value) if name in TOTAL_KINDS]:
         raise Bin2SqlError(
@@ -95,7 +94,7 @@ def _refuse_totals(options: GenerateOptions) -> None:
         )
 
 
-def _require_storable_values(spec: Binning, options: GenerateOptions) -> None:
+def _require_storable_values(spec: Binning, options: OutputRecord) -> None:
     """Refuse a value that the dimension tables would lack."""
     _refuse_totals(options)
     spec.plan(options.value)  # a WoE or rate that would be NULL is an error
@@ -103,7 +102,7 @@ def _require_storable_values(spec: Binning, options: GenerateOptions) -> None:
         spec.plan(POINTS.name)  # and so are stale points
 
 
-def _note_unread_columns(spec: Binning, options: GenerateOptions) -> None:
+def _note_unread_columns(spec: Binning, options: OutputRecord) -> None:
     """Name the spec's columns that the drift query will not read, as it cannot see a table's."""
     count = spec.data.count if spec.data else None
     target = spec.target.name if spec.target.kind in ("binary", "continuous") else None

@@ -13,7 +13,7 @@ from bin2sql.spec.feature import Feature, stale_card
 from bin2sql.spec.outputs import POINTS
 from bin2sql.spec.plan import Plan
 from bin2sql.spec.reason_codes import with_bin_contents
-from bin2sql.spec.records import DataRecord, Target
+from bin2sql.spec.records import DataRecord, OutputRecord, Target
 from bin2sql.spec.scorecard import Scorecard, no_card
 from bin2sql.spec.values import WIDER, ValueType, comparable
 from bin2sql.wording import command
@@ -37,6 +37,8 @@ class Binning:
     # Names or patterns of the columns that no feature may read.
     exclude: tuple[str, ...] = field(default=(), kw_only=True)
     protected: tuple[str, ...] = field(default=(), kw_only=True)  # whose groups are also compared
+    # What `generate` writes when it is given no dialect or format. The paths are absolute.
+    outputs: tuple[OutputRecord, ...] = field(default=(), compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.name is not None and not _NAME.fullmatch(str(self.name)):

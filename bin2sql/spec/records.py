@@ -1,9 +1,9 @@
-"""What `fit` records beside a feature's bins: the target, the choice made and the statistics."""
+"""What a spec records beside its bins: the target, the data, the fits, counts and outputs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 WATCH_PSI, MAX_PSI = 0.1, 0.25
 # Among more categories than this, one with under MIN_LISTED rows may well stand for a person.
@@ -86,6 +86,46 @@ class DataRecord:
         holdout = f", holding out {self.holdout}" if self.holdout else ""
         part = self.options.get("sheet") or self.options.get(DBT_TARGET)
         return name + (f" ({part})" if part else "") + where + holdout
+
+
+@dataclass(frozen=True)
+class OutputRecord:
+    """What `generate` is to write, and where. `bin2sql.generate` describes the options."""
+
+    emit: str = "columns"
+    dialect: tuple[str, ...] = ()  # only dbt takes several
+    table: str | None = None  # `from` in the spec's file
+    value: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()  # none stands for all
+    join_tables: bool = False
+    schema: str | None = None
+    prefix: str | None = None
+    name_case: str | None = None
+    templated: bool = False
+    header_file: str | None = None
+    by: str | None = None
+    every: str | None = None
+    max_psi: float | None = None
+    count: str | None = None
+    weight: str | None = None
+    target: str | None = None
+    to: str | None = None  # a file, or a dbt project's folder
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """A record of keywords, among which one name may stand for a list, and None for none."""
+        for key in ("dialect", "value", "features"):
+            names = options.get(key)
+            if isinstance(names, str):
+                names = [names]
+            options[key] = () if names is None else tuple(names)
+        return cls(**options)
+
+    def with_paths(self, changed: Callable[[str], object]) -> Self:
+        """The same record, with this change made to each of its paths."""
+        paths = {"to": self.to, "header_file": self.header_file}
+        new_paths: Any = {key: str(changed(path)) for key, path in paths.items() if path}
+        return replace(self, **new_paths)
 
 
 @dataclass(frozen=True)

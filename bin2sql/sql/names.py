@@ -24,7 +24,7 @@ _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 @lru_cache(maxsize=128)
-def with_name_case(dialect: Dialect, name_case: NameCase | None) -> Dialect:
+def with_name_case(dialect: Dialect, name_case: str | None) -> Dialect:
     """The dialect, writing columns' names as they are given, or in lower or upper case."""
     if name_case is None:
         return dialect

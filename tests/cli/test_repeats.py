@@ -24,7 +24,7 @@ def _rows(cli):
 
 
 def test_every_option_of_one_value_refuses_a_second(cli):
-    assert ("generate", "--spec") in SINGLE_VALUED
+    assert ("fit", "--spec") in SINGLE_VALUED
     for command, flag in SINGLE_VALUED:
         refusal = cli(command, flag, "1", f"{flag}=2", status=2).stderr
         assert f"{flag} is given more than once, but `{command}` takes only one" in refusal

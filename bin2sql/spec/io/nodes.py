@@ -70,6 +70,13 @@ def read_whole(node: Any) -> int:
     return int(value)
 
 
+def read_switch(node: Any) -> bool:
+    value = read_scalar(node)
+    if not isinstance(value, bool):
+        raise Bin2SqlError(f"expected true or false, and not {str(node)!r}.")
+    return value
+
+
 def read_row_count(node: Any) -> int:
     rows = read_number(node)
     if not isinstance(rows, int) or rows < 0:
@@ -144,6 +151,7 @@ class _Form:
 
 
 _FORMS: dict[Any, _Form] = {
+    bool: _Form(read_switch, inline),
     int: _Form(read_number, inline),
     float: _Form(read_number, inline),
     str: _Form(read_text, inline),

@@ -11,6 +11,7 @@ from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.io.nodes import (
     Reader,
+    key_types,
     list_of,
     read_amount,
     read_bin_weight,
@@ -29,6 +30,7 @@ from bin2sql.spec.records import (
     CategoryCounts,
     DataRecord,
     FitRecord,
+    OutputRecord,
     Statistics,
     Strength,
     Target,
@@ -47,11 +49,14 @@ TOP_KEYS = (
     "data",
     "exclude",
     "protected",
+    "outputs",
     "features",
     "left_out",
     "scorecard",
 )
 FEATURE_KEYS = tuple(field.name for field in fields(Feature) if field.init and field.name != "name")
+# Each key of an output, and its field. `from` is no name that a field can have.
+OUTPUT_KEYS = {"from" if name == "table" else name: name for name in key_types(OutputRecord)}
 _NOT_OF_AN_AXIS = ("cross", "combinations", "statistics", "reason", "reasons")
 _AXIS_KEYS = ("name", *(key for key in FEATURE_KEYS if key not in _NOT_OF_AN_AXIS))
 # A Feature checks its other keys itself, as it knows the type of their values.
@@ -105,6 +110,7 @@ def from_document(document: Any, folder: Path, text: str | None = None) -> Binni
         name=spec_name,
         exclude=_optional(entries, "exclude", list_of(read_text)) or (),
         protected=_optional(entries, "protected", list_of(read_text)) or (),
+        outputs=_optional(entries, "outputs", list_of(lambda node: _output(node, folder))) or (),
     )
 
 
@@ -138,10 +144,23 @@ def _data(entries: Mapping[str, Any], folder: Path) -> DataRecord | None:
     with under_key("data"):
         record = read_record(DataRecord, entries["data"])
     if key := path_key(vars(record)):
-        path = getattr(record, key)
-        absolute: Any = str(absolute_path(path if path.startswith("~/") else folder / path))
+        absolute: Any = str(_path_from(folder, getattr(record, key)))
         return replace(record, **{key: absolute})
     return record
+
+
+def _output(node: Any, folder: Path) -> OutputRecord:
+    """A recorded output, with its paths made absolute. One name may stand for a list of one."""
+    entries = {}
+    for key, entry in read_entries(node, OUTPUT_KEYS, required=["to"]).items():
+        name = OUTPUT_KEYS[key]
+        is_listed = key_types(OutputRecord)[name] == tuple[str, ...]
+        entries[name] = [entry] if is_listed and isinstance(entry, str) else entry
+    return read_record(OutputRecord, entries).with_paths(lambda path: _path_from(folder, path))
+
+
+def _path_from(folder: Path, path: str) -> Path:
+    return absolute_path(path if path.startswith("~/") else folder / path)
 
 
 def path_key(data: Mapping[str, Any]) -> str | None:

@@ -5,9 +5,9 @@ from typing import Any, get_args
 
 from bin2sql.spec.feature import BinPoints, FeaturePoints
 from bin2sql.spec.io.nodes import key_types, required_keys
-from bin2sql.spec.io.reading import VERSION
+from bin2sql.spec.io.reading import OUTPUT_KEYS, VERSION
 from bin2sql.spec.labels import LabelStyle
-from bin2sql.spec.records import DataRecord
+from bin2sql.spec.records import DataRecord, OutputRecord
 from bin2sql.spec.scorecard import Scaling
 from bin2sql.spec.validation import MAX_BINS
 from bin2sql.spec.values import CATEGORICAL, ORDERED, TYPES
@@ -50,9 +50,11 @@ def _of_type(field_type: Any) -> dict[str, Any]:
     if field_type == tuple[BinPoints, ...]:
         return _list(_record(BinPoints), minItems=1)
     schemas: dict[Any, dict[str, Any]] = {
+        bool: {"type": "boolean"},
         int: _WHOLE,
         float: {"type": "number"},
         str: _SCALAR,
+        tuple[str, ...]: {"oneOf": [_SCALAR, _list(_SCALAR)]},
         Mapping[str, Any]: _OBJECT,
     }
     return schemas[field_type]
@@ -164,6 +166,11 @@ def _data() -> dict[str, Any]:
     )
 
 
+def _output() -> dict[str, Any]:
+    types = key_types(OutputRecord)
+    return _mapping(["to"], **{key: _of_type(types[name]) for key, name in OUTPUT_KEYS.items()})
+
+
 def json_schema() -> dict[str, Any]:
     spec = _mapping(
         ["version", "features"],
@@ -180,6 +187,10 @@ def json_schema() -> dict[str, Any]:
             "Names or patterns of the columns that no feature may read.", _list(_SCALAR)
         ),
         protected=_about("The same, for columns whose groups are also compared.", _list(_SCALAR)),
+        outputs=_about(
+            "What `bin2sql generate` writes: its flags, and a path `to` from this folder.",
+            _list(_output()),
+        ),
         features=_about(
             "The bins, by the feature's name.",
             {"type": "object", "minProperties": 1, "additionalProperties": _feature()},

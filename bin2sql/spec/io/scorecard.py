@@ -13,6 +13,7 @@ from bin2sql.spec.io.nodes import (
     read_record,
     read_row_count,
     read_scalar,
+    read_switch,
     read_text,
     read_whole,
     record_node,
@@ -46,17 +47,11 @@ def read_scorecard(node: Any) -> Scorecard:
         bands = _read_bands(entries["bands"]) if "bands" in entries else None
         fit = _read_fit(entries["fit"]) if "fit" in entries else None
         scores = _read_distribution(entries["distribution"]) if "distribution" in entries else None
-        reverse = "reverse" in entries and _read_reverse(entries["reverse"])
+        with under_key("reverse"):
+            reverse = "reverse" in entries and read_switch(entries["reverse"])
         return Scorecard(
             base, features, scaling, bands, fit, distribution=scores, target=target, reverse=reverse
         )
-
-
-def _read_reverse(node: Any) -> bool:
-    with under_key("reverse"):
-        if not isinstance(reverse := read_scalar(node), bool):
-            raise Bin2SqlError(f"expected true or false, and not {str(node)!r}.")
-    return reverse
 
 
 def _read_scaling(node: Any) -> Scaling | None:

@@ -20,7 +20,14 @@ from bin2sql.spec.io.nodes import (
     text_lines,
     value_list,
 )
-from bin2sql.spec.io.reading import VERSION, axis_name, from_document, path_key, read_spec
+from bin2sql.spec.io.reading import (
+    OUTPUT_KEYS,
+    VERSION,
+    axis_name,
+    from_document,
+    path_key,
+    read_spec,
+)
 from bin2sql.spec.io.scorecard import scorecard_node
 from bin2sql.spec.io.yaml_reading import BlockMapping, guess, parse_yaml
 from bin2sql.spec.io.yaml_writing import (
@@ -32,7 +39,7 @@ from bin2sql.spec.io.yaml_writing import (
     patch,
     without_aliases,
 )
-from bin2sql.spec.records import DataRecord, Statistics
+from bin2sql.spec.records import DataRecord, OutputRecord, Statistics
 from bin2sql.spec.rules import Grid, Intervals, key_of
 
 
@@ -87,6 +94,7 @@ def _document(binning: Binning, folder: Path) -> dict[str, Node]:
         data=_data(binning.data, folder),
         exclude=value_list(binning.exclude),
         protected=value_list(binning.protected),
+        outputs=[_output(output, folder) for output in binning.outputs],
         features={name: _feature(feature, folder) for name, feature in binning.features.items()},
         left_out=text_lines(binning.left_out),
         scorecard=scorecard_node(card, binning.features) if card else None,
@@ -99,6 +107,19 @@ def _data(record: DataRecord | None, folder: Path) -> str | None:
     entries = {key: getattr(record, key) for key in key_types(DataRecord) if getattr(record, key)}
     if key := path_key(entries):
         entries[key] = portable_path(Path(entries[key]), folder)
+    return inline(entries)
+
+
+def _output(output: OutputRecord, folder: Path) -> Node:
+    """One line with the options that were given."""
+    options = vars(output.with_paths(lambda path: portable_path(Path(path), folder)))
+    entries = {
+        key: options[name]
+        for key, name in OUTPUT_KEYS.items()
+        if options[name] not in (None, ()) and options[name] is not False
+    }
+    if len(output.dialect) == 1 and output.emit != "dbt":
+        entries["dialect"] = output.dialect[0]
     return inline(entries)
 
 

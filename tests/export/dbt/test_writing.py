@@ -49,7 +49,7 @@ def test_the_examples_spec_is_what_its_recipe_gives(cli):
 
 
 def test_the_hook_fails_until_the_files_are_generated(cli, folder):
-    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    hook, _ = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     check = [*shlex.split(hook["entry"])[1:], *GENERATE[1:], "."]
     Spec.of([KM]).save()
     before = contents(folder)
