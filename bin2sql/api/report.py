@@ -9,7 +9,7 @@ from bin2sql.disk import PathLike, replacing, require_ours
 from bin2sql.errors import Bin2SqlError
 from bin2sql.options import CutoffOptions
 from bin2sql.spec.binning import require_spec
-from bin2sql.sql.dialects.registry import get_dialect
+from bin2sql.sql.dialects.registry import get_dialect, recorded_dialect
 from bin2sql.wording import flag
 from bin2sql.workflow.rows import Data, NewRowKeywords, Rows
 
@@ -23,7 +23,7 @@ def report(
     data: Data | None = None,
     by: str | None = None,
     every: str | None = None,
-    dialect: str = "hive",
+    dialect: str | None = None,
     *,
     development: Data | None = None,
     recorded: bool = True,
@@ -36,7 +36,8 @@ def report(
     The development rows and the holdout are read from the spec's recorded source, if it can be
     reached and `recorded` is true. `development` gives that table in its place: a DataFrame, say.
     `data` is new rows to compare with, by period if `by` names a column. `accept`, a share of
-    the rows, or `at`, a score, chooses the cut-off that the report shows.
+    the rows, or `at`, a score, chooses the cut-off that the report shows. `dialect` is that of
+    the page's SQL: by default the one that the spec is used in, or else Hive's.
 
     `options`, `count` and `weight` say how to read `data`, or `development` if there is no `data`.
     The count and the weight are by default the spec's, if the data has them.
@@ -56,7 +57,7 @@ def report(
     cutoff = CutoffOptions(accept=accept, at=at)
     if cutoff != CutoffOptions():
         require_sound(cutoff, spec.require_scorecard())
-    dialect = get_dialect(dialect).name
+    dialect = get_dialect(dialect or recorded_dialect(spec) or "hive").name
     fitted_rows, new_rows = rows, None
     if data is not None:  # then only the engine is shared, and only by a table's name
         is_named = development is None or isinstance(development, str)
@@ -74,18 +75,20 @@ def report(
 
         require_ours(path, is_report_page, "a report")
         evidence = gather_evidence(spec, *samples, by, every, cutoff)
-        sql = {name: _sql(spec.select([name]), dialect) for name in spec.features}
+        sql = {name: _sql(spec, name, dialect) for name in spec.features}
         content = report_page(build_report(spec, evidence, sql)).encode()
     with replacing(path) as scratch:
         scratch.write_bytes(content)
 
 
-def _sql(spec: Spec, dialect: str) -> "Code":
-    """A feature's CASE or, where the dialect cannot hold one, the reason as a comment."""
+def _sql(spec: Spec, name: str, dialect: str) -> "Code":
+    """The CASE for a feature's points or else its ids, or a comment on why the dialect has none."""
     from bin2sql.reports.model import Code
 
+    has_points = spec.features[name].points and not spec.stale_points
     try:
-        text = generate(spec, dialect=dialect).rstrip()
+        value = "points" if has_points else "id"
+        text = generate(spec.select([name]), dialect=dialect, value=value).rstrip()
     except Bin2SqlError as error:
         text = f"-- {error}"
-    return Code(f"SQL for {dialect}", text)
+    return Code(f"SQL for its {'points' if has_points else 'ids'}, in {dialect}", text)

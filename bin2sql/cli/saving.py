@@ -16,7 +16,7 @@ from bin2sql.reports.tables import ranked, summary
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.io.file import SpecFile
 from bin2sql.spec.records import DataRecord
-from bin2sql.sql.dialects.registry import DIALECTS
+from bin2sql.sql.dialects.registry import recorded_dialect
 from bin2sql.sql.names import is_table
 from bin2sql.workflow.recorded_dbt import is_project_file
 
@@ -44,7 +44,7 @@ def say_written(path: str, next_command: str) -> None:
 def scoring_command(spec: Spec) -> str:
     """The command that writes SQL for the score, in the engine that the spec was fitted in."""
     recorded = spec.data or DataRecord()
-    dialect = recorded.dialect or (recorded.engine if recorded.engine in DIALECTS else "duckdb")
+    dialect = recorded_dialect(spec) or "duckdb"
     if recorded.engine and is_project_file(recorded.engine):
         project = os.path.relpath(Path(recorded.engine).parent)
         return f"generate --dialect {dialect} --emit dbt -o {shlex.quote(project)}"

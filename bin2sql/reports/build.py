@@ -56,7 +56,7 @@ def build_report(spec: Binning, evidence: Evidence, sql: Mapping[str, Code]) -> 
         card_section(spec, evidence),
         cutoffs_section(spec, evidence),
         correlations_section(spec, evidence),
-        limits_section(spec),
+        limits_section(spec, evidence),
         edits_section(spec),
         left_out_section(spec),
         _terms(spec, evidence),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
@@ -48,6 +48,11 @@ def _uncrowded(marks: list[tuple[float, str]]) -> list[tuple[float, str]]:
     """Ticks along a horizontal axis, thinned until their labels do not touch."""
     needed = _CHARACTER * (2 + max(len(text) for _, text in marks))
     return marks[:: math.ceil(needed / (marks[1][0] - marks[0][0]))]
+
+
+def _widest_tick(axis: Axis, percent: bool) -> float:
+    """The pixels that the longest of an axis's labels takes, with a character to spare."""
+    return _CHARACTER * (1 + max(len(text) for _, text in axis.marks(percent)))
 
 
 def _chart_label(record: Record) -> str:
@@ -97,16 +102,19 @@ def bins_chart(
     all_rates = [rate for _, _, rates in series for rate in rates.values() if rate is not None]
 
     labels = [_shortened(_chart_label(record), _LABEL_CELLS) for record in records]
+    has_legend = len(series) > 1
+    head = 34 if has_legend else 16  # the line of the headings, which is beneath any legend
     if narrow:
-        width, row_height, top, left = _NARROW, 38, 68, 2
+        width, row_height, top, left = _NARROW, 38, head + 34, 2
     else:
-        width, row_height, top = _WIDE, 22, 40
+        width, row_height, top = _WIDE, 22, head + 24
         left = round(16 + _CHARACTER * max(10, *map(cell_len, labels)))
     # The bars of shares lie left of the middle, and the rates right of it.
     middle = left + (width - left) * (0.4 if all_rates else 0.9)
     axis = None
     if all_rates:
-        axis = Axis.covering(all_rates if means else [0, *all_rates], middle + 16, width - 26)
+        axis = Axis.covering(all_rates if means else [0, *all_rates], middle + 16, width)
+        axis = replace(axis, end=width - 4 - _widest_tick(axis, percent=not means) / 2)
     share_of = "weight" if "weight" in records[0] else "rows"
     widest = max(record["share"] for record in records) or 1
 
@@ -127,8 +135,8 @@ def bins_chart(
             },
         }
 
-    legend, x = [], 8.0 if narrow else middle + 110
-    if len(series) > 1:
+    legend, x = [], 8.0 if narrow else middle + 22
+    if has_legend:
         for name, shape, _ in series:
             legend.append((round(x), name, shape))
             x += _CHARACTER * len(name) + 28
@@ -138,6 +146,7 @@ def bins_chart(
             name=printable(feature.name),
             rows=[row(place, record) for place, record in enumerate(records)],
             narrow=narrow,
+            head=head,
             share_of=share_of,
             left=left,
             width=width,
@@ -189,8 +198,8 @@ class Plot:
 def plot_svg(plot: Plot) -> str:
     """Draw a plot."""
     height = 210 if plot.steps else 320
-    left, right = 58, _NARROW - 20
     y_axis = Axis.covering(_plotted_values(plot), height - 42, 28)
+    left, right = max(58, round(_widest_tick(y_axis, plot.percent)) + 8), _NARROW - 20
     if plot.steps:
         x_axis = Axis(-0.5, len(plot.steps) - 0.5, start=left, end=right)
         x_marks = _step_marks(plot.steps, x_axis)

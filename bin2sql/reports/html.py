@@ -5,9 +5,11 @@ from bin2sql.reports import tables
 from bin2sql.reports.charts import bins_chart, plot_svg
 from bin2sql.reports.model import Report
 from bin2sql.reports.scorecard_tables import card_heading, card_remarks, card_tables
-from bin2sql.reports.table_model import PAGE_ROOM, table_of
+from bin2sql.reports.table_model import PAGE_ROOM, Table, table_of
 from bin2sql.spec.binning import Binning
 from bin2sql.templating import render
+
+_LONG, _WRAPPED = 24, 16  # the characters past which a cell wraps, and those that it then takes
 
 
 def report_page(report: Report) -> str:
@@ -17,8 +19,18 @@ def report_page(report: Report) -> str:
         kind=lambda block: type(block).__name__,
         bins_chart=bins_chart,
         plot_svg=plot_svg,
+        least_width=_least_width,
         printable=printable,
     )
+
+
+def _least_width(table: Table) -> int:
+    """The characters that a table needs across, once its headings and long cells have wrapped."""
+    width = 0
+    for heading, *texts in zip(table.headings, *table.texts, strict=True):
+        lengths = (_WRAPPED if len(text) > _LONG else len(text) for text in texts)
+        width += 1 + max([*map(len, heading.replace("-", "- ").split()), *lengths])
+    return width
 
 
 def is_report_page(content: bytes) -> bool:

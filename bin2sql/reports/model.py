@@ -31,6 +31,7 @@ class Categories:
     """Each bin's label, how many categories it has, and their names."""
 
     bins: list[tuple[str, int, str]]
+    others: list[str]  # sentences on the bin that a category gets if it is not listed
 
 
 @dataclass(frozen=True)

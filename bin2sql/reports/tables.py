@@ -36,7 +36,7 @@ def binning_table(feature: Feature) -> list[Record]:
                 elif value is not None:
                     record[key] = value
     if feature.listed or feature.merge:
-        members = _members(feature)
+        listed = members(feature)
         ranges = _rate_ranges(feature)
         for bin_id, record in records.items():
             if ranges:
@@ -44,7 +44,7 @@ def binning_table(feature: Feature) -> list[Record]:
             if feature.merge:
                 record["merged"] = [key for key, to in feature.merge.items() if to == bin_id]
             if feature.listed:
-                record["values"] = members.get(bin_id, [])
+                record["values"] = listed.get(bin_id, [])
     return list(records.values())
 
 
@@ -224,10 +224,10 @@ def axis_categories(cross: Feature) -> list[tuple[str, str, list[Value]]]:
     """
     listed = []
     for axis in cross.cross:
-        members = _members(axis)
+        by_id = members(axis)
         for bin_id, label in axis_labels(axis, cross).items():
-            if bin_id in members:
-                listed.append((axis.name, label, members[bin_id]))
+            if bin_id in by_id:
+                listed.append((axis.name, label, by_id[bin_id]))
     return listed
 
 
@@ -322,11 +322,12 @@ def aligned(records: list[Record]) -> list[Record]:
     return [blank | record for record in records]
 
 
-def _members(feature: Feature) -> dict[int, list[Value]]:
-    members: dict[int, list[Value]] = {}
+def members(feature: Feature) -> dict[int, list[Value]]:
+    """Return the values that each bin lists, by its id."""
+    by_id: dict[int, list[Value]] = {}
     for value, bin_id in feature.listed.items():
-        members.setdefault(bin_id, []).append(value)
-    return members
+        by_id.setdefault(bin_id, []).append(value)
+    return by_id
 
 
 def _category_counts(feature: Feature) -> dict[str, Record]:

@@ -51,18 +51,24 @@ def broken_limits(feature: Feature) -> list[str]:
     return [f"{verdict.limit}: {verdict.why}" for verdict in broken]
 
 
-def judged_limits(feature: Feature) -> list[Verdict]:
-    """A verdict on each limit that is recorded for a feature, or for an axis of a cross."""
+def judged_limits(feature: Feature, rarer_rows: Sequence[int] = ()) -> list[Verdict]:
+    """A verdict on each limit that is recorded for a feature, or for an axis of a cross.
+
+    `rarer_rows` has the rows of each bin's rarer class, which weighted statistics do not tell.
+    """
     limits = _recorded(feature)
     breaches = dict(_of_the_bins(feature, limits))
     if feature.counted:
         breaches |= _of_the_counts(feature, feature.counted, limits)
+    least_events = limits.get("min_events", 0)
+    if small := [i for i, rows in enumerate(rarer_rows[: feature.size]) if rows < least_events]:
+        breaches["min_events"] = _have_less(small)
     verdicts = []
     for key in _KEYS:
         if key in breaches:
             verdicts.append(Verdict(spelled_limit(key, limits[key]), "broken", breaches[key]))
         elif _binds(feature, key, limits):
-            doubt = _doubt(feature, key, limits)
+            doubt = None if rarer_rows and key == "min_events" else _doubt(feature, key, limits)
             state: Any = "not judged" if doubt else "met"
             verdicts.append(Verdict(spelled_limit(key, limits[key]), state, doubt))
     for axis in feature.cross:
@@ -173,7 +179,7 @@ def _of_the_counts(feature: Feature, counted: Statistics, limits: Limits) -> Ite
     if not any(item.rows for item in regular):
         return  # a column with no values has nothing to judge
     for key, small in under_floors(feature, regular, limits).items():
-        yield key, f"{_bins(small)} {'has' if len(small) == 1 else 'have'} less"
+        yield key, _have_less(small)
     if "small_bins" in limits:
         reserved = [item for item in counted.bins[feature.size :] if item.id != UNSEEN]
         if small_ids := set().union(*under_floors(feature, reserved, limits).values()):
@@ -236,6 +242,10 @@ def _moves(bins: Sequence[BinStatistics]) -> list[int]:
     least = _ROUNDING * max(map(abs, changes), default=0)
     signs = (1 if change > 0 else -1 for change in changes if abs(change) > least)
     return [sign for sign, _ in groupby(signs)]
+
+
+def _have_less(ids: Sequence[int]) -> str:
+    return f"{_bins(ids)} {'has' if len(ids) == 1 else 'have'} less"
 
 
 def _bins(ids: Sequence[int]) -> str:

@@ -13,6 +13,10 @@ from tests.reports.reading import Written
 from tests.scorecards.loans import loans
 
 LOANS = loans(2000)
+AGE_DOUBT = (
+    "watch | Doubtful feature | age has points, but it seems to tell a person's age, which the law "
+    "may protect. To remove it, give --protected 'age'."
+)
 
 
 @pytest.fixture
@@ -29,7 +33,8 @@ def test_a_source_that_is_gone_is_said_and_the_recorded_figures_stand(saved, tmp
     source.unlink()
     report = Written(tmp_path, spec)
     assert report.findings == [
-        "watch | Data | The development rows could not be read from their source."
+        "watch | Data | The development rows could not be read from their source.",
+        AGE_DOUBT,
     ]
     assert "loans.parquet" in caplog.text
     assert "jdoe" not in report.page.html
@@ -107,7 +112,7 @@ def test_reversal_miscalibration_and_too_few_rows(saved, tmp_path):
     reversals = {found.split(" | ")[1] for found in findings if "order is reversed" in found}
     assert reversals == {"age", "secured", "Scorecard"}
     assert any(f"for the new rows, which have {1 - LOANS.bad.mean():.2%}" in f for f in findings)
-    assert Written(tmp_path, saved[0], LOANS).findings == []
+    assert Written(tmp_path, saved[0], LOANS).findings == [AGE_DOUBT]
     report = Written(tmp_path, saved[0], LOANS[:12])
     assert set(report.table("Features", "overview").new_psi) == {"not measured"}
     assert "watch | Drift | The new rows are too few to measure it." in report.findings

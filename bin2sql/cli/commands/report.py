@@ -22,7 +22,7 @@ from bin2sql.options import CutoffOptions
 @flags(CutoffOptions, "accept", "at")
 @period_options
 @counting_options
-@click.option("--dialect", default="hive", show_default=True, help="The dialect of the SQL shown.")
+@click.option("--dialect", help="That of the SQL shown. By default, the spec's own, or else hive.")
 @spec_option
 @data_options
 def command(output: str, spec_path: str, no_recorded: bool, **options: Any) -> None:

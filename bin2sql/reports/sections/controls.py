@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from bin2sql.reports.evidence import DEVELOPMENT, Evidence
 from bin2sql.reports.model import Finding, Section, Text, anchor_of, linked, several
 from bin2sql.reports.table_model import Mark, Marked, Table, table_of
 from bin2sql.spec.binning import Binning
@@ -11,12 +12,12 @@ from bin2sql.spec.feature import Feature, digest_of
 _MARKS: dict[str, Mark] = {"met": "", "broken": "alert", "not judged": "watch"}
 
 
-def limits_section(spec: Binning) -> Section:
+def limits_section(spec: Binning, evidence: Evidence) -> Section:
     section = Section("limits", "Limits")
     judged = [
         (name, verdict)
         for name, feature in spec.features.items()
-        for verdict in judged_limits(feature)
+        for verdict in _verdicts(feature, evidence)
     ]
     if not judged:
         section.add(Text("No feature records a limit on its bins."))
@@ -48,8 +49,16 @@ def limits_section(spec: Binning) -> Section:
     return section
 
 
-def limits_table(feature: Feature) -> Table:
-    return table_of(list(map(_verdict_record, judged_limits(feature))), "limits", "Limits")
+def limits_table(feature: Feature, evidence: Evidence) -> Table:
+    return table_of(list(map(_verdict_record, _verdicts(feature, evidence))), "limits", "Limits")
+
+
+def _verdicts(feature: Feature, evidence: Evidence) -> list[Verdict]:
+    """Judge a feature's limits, with the development rows if they are those that it counted."""
+    development, counted = evidence.datasets.get(DEVELOPMENT), feature.counted
+    if not (development and counted and counted.target.kind == "binary") or counted.data:
+        return judged_limits(feature)
+    return judged_limits(feature, development.tallies[feature.name].rows.min(axis=0).tolist())
 
 
 def _verdict_record(verdict: Verdict) -> dict[str, object]:

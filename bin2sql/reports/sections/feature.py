@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bin2sql.counts.tally import FEW_CATEGORIES
 from bin2sql.reports import tables
 from bin2sql.reports.cautions import cautions
 from bin2sql.reports.charts import Plot, Series
@@ -17,7 +18,7 @@ from bin2sql.reports.tables import has_means
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.io.yaml_writing import inline
-from bin2sql.spec.rules import RARE
+from bin2sql.spec.rules import RARE, UNSEEN
 from bin2sql.spec.values import spell
 
 _RARE_SHOWN = 15
@@ -46,7 +47,7 @@ def feature_section(feature: Feature, evidence: Evidence, findings: Sequence[Fin
     section.add(_drawing(feature, evidence), _binning_table(feature))
     for dataset in evidence.compared:
         section.add(_against(feature, dataset), stability_table(feature, dataset))
-    section.add(_rare_table(feature), limits_table(feature), _choice(feature))
+    section.add(_rare_table(feature), limits_table(feature, evidence), _choice(feature))
     for dataset in evidence.compared:
         add_periods(section, dataset, feature.name)
     section.add(_categories(feature))
@@ -185,9 +186,25 @@ def _choice(feature: Feature) -> Plot | None:
 
 
 def _categories(feature: Feature) -> Categories | None:
-    sets = [*zip((item.label for item in feature.bins), feature.groups or (), strict=False)]
-    sets += [(f"{axis} {label}", values) for axis, label, values in tables.axis_categories(feature)]
-    if len(feature.rare) > _RARE_SHOWN:
-        sets.append(("rare", feature.rare))
-    lists = [(label, len(values), ", ".join(map(shown, values))) for label, values in sets]
-    return Categories(lists) if lists else None
+    """Every category that the feature or its axes list, by its bin, and the bin of any other."""
+    grouped = [part for part in feature.parts if part.groups is not None]
+    if not grouped:
+        return None
+    bins, others = [], []
+    for part in grouped:
+        labels = {item.id: item.label for item in part.bins}
+        if feature.cross:
+            labels = {i: f"{part.name} {x}" for i, x in tables.axis_labels(part, feature).items()}
+        members = tables.members(part)
+        bins += [
+            (label, len(members[bin_id]), ", ".join(map(shown, members[bin_id])))
+            for bin_id, label in labels.items()
+            if bin_id in members
+        ]
+        others.append(f"Any other value is in the bin {labels[part.rule.final_id(UNSEEN)]!r}.")
+    if feature.min_listed > 1:
+        others.append(
+            "A value that looks personal is not listed, and nor is one with under "
+            f"{feature.min_listed} rows in a column of over {FEW_CATEGORIES} categories."
+        )
+    return Categories(bins, others)

@@ -1,6 +1,7 @@
 """Every dialect, by name."""
 
 from bin2sql.errors import unknown
+from bin2sql.spec.binning import Binning
 from bin2sql.sql.dialects.bigquery import BIGQUERY
 from bin2sql.sql.dialects.clickhouse import CLICKHOUSE
 from bin2sql.sql.dialects.dialect import Dialect
@@ -51,3 +52,9 @@ def get_dialect(name: str) -> Dialect:
     if key not in DIALECTS:
         raise unknown("dialect", name, DIALECTS)
     return DIALECTS[key]
+
+
+def recorded_dialect(spec: Binning) -> str | None:
+    """The dialect that a spec is used in, as far as it tells: that of the engine of its fit."""
+    names = [spec.data.dialect, spec.data.engine] if spec.data else []
+    return next((name for name in names if name in DIALECTS), None)

@@ -4,8 +4,9 @@ function sortBy(heading, order) {
   const table = heading.closest("table");
   const cellOf = (row) => row.cells[heading.cellIndex];
   const words = heading.classList.contains("words");
+  // A period's name may be a number. Dates are written year first, so they sort as text.
   const compare = words
-    ? (a, b) => a.textContent.localeCompare(b.textContent)
+    ? (a, b) => a.textContent - b.textContent || a.textContent.localeCompare(b.textContent)
     : (a, b) => a.dataset.number - b.dataset.number;
   const sign = order === "ascending" ? 1 : -1;
   const hasValue = (row) => (words ? cellOf(row).textContent : cellOf(row).dataset.number);
