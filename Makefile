@@ -44,7 +44,7 @@ lint: .venv/test.done  ## Style, types and one-way imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-engines: .venv/engines.done .venv-dbt/done  ## Real engines and a browser; needs a JDK, micromamba and Chromium
+test-engines: .venv/engines.done .venv-dbt/done  ## Real engines and browsers; needs a JDK, micromamba, Chromium, Firefox and pdftotext
 	.venv-dbt/bin/pytest -q tests/export/dbt/test_engine.py
 	$(BIN)/pytest -q -n 2 --dist loadgroup --durations=30 tests/warehouses tests/browser
 
