@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from bin2sql.counts.tally import FEW_CATEGORIES
 from bin2sql.reports import tables
 from bin2sql.reports.cautions import cautions
 from bin2sql.reports.charts import Plot, Series
@@ -18,6 +17,7 @@ from bin2sql.reports.tables import has_means
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.io.yaml_writing import inline
+from bin2sql.spec.records import FEW_CATEGORIES
 from bin2sql.spec.rules import RARE, UNSEEN
 from bin2sql.spec.values import spell
 
@@ -202,7 +202,7 @@ def _categories(feature: Feature) -> Categories | None:
             if bin_id in members
         ]
         others.append(f"Any other value is in the bin {labels[part.rule.final_id(UNSEEN)]!r}.")
-    if feature.min_listed > 1:
+    if feature.fit and feature.min_listed > 1:
         others.append(
             "A value that looks personal is not listed, and nor is one with under "
             f"{feature.min_listed} rows in a column of over {FEW_CATEGORIES} categories."
