@@ -27,6 +27,11 @@ def unknown(what: str, name: object, known: Iterable[str]) -> Bin2SqlError:
     return Bin2SqlError(f"unknown {what} {name!r}. {fix}")
 
 
+def several(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, as in "1 row" and "2,000 rows"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
 def listing(items: Iterable[object], most: int = 20) -> str:
     """Items separated by commas, cut short after `most`."""
     texts = [str(item) for item in items]

@@ -33,6 +33,15 @@ class ColumnNames(list[str]):
             )
         return matches[0]
 
+    def named_in(self, *sql: str) -> list[int]:
+        """The places of the columns that some SQL may read, as their names are words in it."""
+        text = "\n".join(sql)
+        return [
+            place
+            for place, name in enumerate(self)
+            if name and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE)
+        ]
+
 
 def matching(patterns: Iterable[str], names: Iterable[str]) -> list[str]:
     """The names that fit any of the patterns, in any letter case. `*` stands for any text.

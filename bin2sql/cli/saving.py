@@ -18,7 +18,7 @@ from bin2sql.spec.io.file import SpecFile
 from bin2sql.spec.records import DataRecord
 from bin2sql.sql.dialects.registry import recorded_dialect
 from bin2sql.sql.names import is_table
-from bin2sql.workflow.recorded_dbt import is_project_file
+from bin2sql.workflow.open_rows import is_project_file
 
 
 def existing_spec(path: str) -> Spec:

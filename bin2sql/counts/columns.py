@@ -90,6 +90,13 @@ def widely_read(array: Any) -> Any:
     return array.cast(wider[storage]) if storage in wider else array
 
 
+def nan_as_null(column: Any) -> Any:
+    """An Arrow array with NULL in place of NaN, which is how pandas keeps its gaps."""
+    if not pa.types.is_floating(column.type):
+        return column
+    return pc.if_else(pc.is_nan(column), pa.scalar(None, column.type), column)
+
+
 def column_type(name: str, data: Any) -> ValueType | None:
     """The type that `to_column` would find, without its work."""
     dtype = getattr(data, "dtype", None)
@@ -149,7 +156,7 @@ def _with_gap(categories: Column, codes: Array) -> Column:
     return replace(categories, values=np.append(values, values[-1:]), nulls=nulls, codes=codes)
 
 
-def _buffer(array: pa.Array, dtype: str | None = None) -> Array:
+def _buffer(array: pa.Array) -> Array:
     """A view of fixed-width values, with anything where they are null.
 
     `to_numpy` would import pandas, which takes longer than fitting a small file.
@@ -159,7 +166,7 @@ def _buffer(array: pa.Array, dtype: str | None = None) -> Array:
     kind = "f" if pa.types.is_floating(array.type) else "i"
     kind = "u" if pa.types.is_unsigned_integer(array.type) else kind
     whole = np.frombuffer(
-        array.buffers()[1], dtype or f"{kind}{array.type.byte_width}", array.offset + len(array)
+        array.buffers()[1], f"{kind}{array.type.byte_width}", array.offset + len(array)
     )
     return whole[array.offset :]
 

@@ -117,6 +117,16 @@ class Counts:
         return self.values if self.greatest is None else self.greatest
 
     @property
+    def class_rows(self) -> Array:
+        """The rows of each class, those with a missing value included."""
+        return np.asarray(self.tally.rows.sum(axis=1) + self.missing.rows[:, 0])
+
+    @property
+    def has_two_outcomes(self) -> bool:
+        """Whether there are rows, and of two classes at least if the target has classes."""
+        return bool(np.count_nonzero(self.class_rows) >= min(self.target.width, 2))
+
+    @property
     def column(self) -> Column:
         """The cells' least values, for the transform."""
         return Column(self.name, self.type, self.values)

@@ -15,8 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bin2sql.counts.columns import ARROW_TYPES, cell_at, to_column
-from bin2sql.engines.storage import to_array, type_held_by
-from bin2sql.engines.stored import TEXT_IDENTITY, StoredSql, StoredValues
+from bin2sql.engines.storage import TEXT_IDENTITY, StoredSql, StoredValues, to_array, type_held_by
 from bin2sql.errors import Bin2SqlError
 from bin2sql.masking import masked
 from bin2sql.spec.values import TEMPORAL, ValueType

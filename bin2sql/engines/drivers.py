@@ -10,11 +10,12 @@ from bin2sql.counts.columns import ARROW_TYPES
 from bin2sql.engines.base import Engine, explained
 from bin2sql.engines.storage import (
     UNUSABLE,
+    StoredValues,
     decimal_type,
+    from_cells,
     to_array,
     type_held_by,
 )
-from bin2sql.engines.stored import StoredValues, from_cells
 from bin2sql.engines.type_names import named_type
 from bin2sql.engines.vendors import Description, Driver
 from bin2sql.spec.values import NUMERIC

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bin2sql.disk import scratch_folder
 from bin2sql.engines.base import Engine, aside, explained
-from bin2sql.engines.stored import StoredSql, StoredValues
+from bin2sql.engines.storage import StoredSql, StoredValues
 from bin2sql.sql.dialects.duckdb import DUCKDB
 from bin2sql.sql.names import quote
 

@@ -12,8 +12,7 @@ import pyarrow as pa
 from bin2sql.counts.columns import ARROW_TYPES
 from bin2sql.engines.base import explained
 from bin2sql.engines.drivers import DriverEngine
-from bin2sql.engines.storage import UNUSABLE, type_held_by
-from bin2sql.engines.stored import StoredSql, StoredValues, from_cells
+from bin2sql.engines.storage import UNUSABLE, StoredSql, StoredValues, from_cells, type_held_by
 from bin2sql.engines.vendors import Driver
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.values import NUMERIC, TEMPORAL, ValueType, parse

@@ -1,6 +1,5 @@
 """Comparing a spec's outputs with what the data already has, such as an old model's columns."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from bin2sql.counts.columns import nan_as_null
 from bin2sql.engines.base import Engine
 from bin2sql.engines.duckdb import open_duckdb
 from bin2sql.errors import Bin2SqlError, unknown
@@ -15,7 +15,6 @@ from bin2sql.messages import progress
 from bin2sql.naming import ColumnNames
 from bin2sql.parity.check_in_engine import MAX_FETCHED
 from bin2sql.parity.results import SHOWN, CheckResult, FeatureResult, Mismatch
-from bin2sql.parity.runner import nan_as_null
 from bin2sql.sources.base import Source
 from bin2sql.sources.warehouse import EngineSource
 from bin2sql.spec.binning import Binning
@@ -107,7 +106,7 @@ def _all_pairs(item: Against, spec: Binning, source: Source) -> Iterator[_Pair]:
     if isinstance(source, EngineSource):
         yield from _pairs(item, spec, source.engine, source.relation, source.names)
         return
-    words = [name for name in source.names if name and _is_named_in(item.sql, name)]
+    words = [source.names[place] for place in source.names.named_in(item.sql)]
     names = ColumnNames(dict.fromkeys([*map(source.resolve, item.plan.columns), *words]))
     if item.sql.isidentifier() and item.sql.lower() not in ("null", "true", "false"):
         source.resolve(item.sql)  # which suggests the nearest name
@@ -116,10 +115,6 @@ def _all_pairs(item: Against, spec: Binning, source: Source) -> Iterator[_Pair]:
             columns = [nan_as_null(column) for column in batch.columns]
             duckdb.connection.register("bin2sql_rows", pa.table(columns, names))
             yield from _pairs(item, spec, duckdb, f"bin2sql_rows AS {SOURCE}", names)
-
-
-def _is_named_in(sql: str, name: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE))
 
 
 def _pairs(
@@ -147,11 +142,8 @@ def _pairs(
         totals.append("MIN(bin2sql_input) AS example")
     grouped = query(totals, f"(\n{stages.query(items)}\n) AS paired")
     grouped += f"\nGROUP BY {', '.join(f'bin2sql_{key}' for key in keys)}"
-    first_rows = dialect.first_rows.format(
-        columns="*", source=f"(\n{grouped}\n) AS grouped", count=MAX_FETCHED + 1
-    )
     try:
-        cells = engine.cells(first_rows)
+        cells = engine.cells(dialect.bounded(grouped, MAX_FETCHED + 1))
     except Bin2SqlError as error:
         raise Bin2SqlError(f"cannot compare {item.output} with {item.sql}: {error}") from None
     if len(cells[0]) > MAX_FETCHED:

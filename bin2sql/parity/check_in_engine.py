@@ -10,8 +10,7 @@ import pyarrow as pa
 
 from bin2sql.counts.columns import from_column, value_type
 from bin2sql.engines.base import Engine
-from bin2sql.engines.storage import to_array
-from bin2sql.engines.stored import StoredValues
+from bin2sql.engines.storage import StoredValues, to_array
 from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import notes
 from bin2sql.naming import ColumnNames

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bin2sql.counts.columns import ARROW_TYPES
+from bin2sql.counts.columns import ARROW_TYPES, nan_as_null
 from bin2sql.messages import progress
 from bin2sql.parity.compare import Answers, Comparison, compare, row_at
 from bin2sql.parity.forms import CardForm, FeatureForms, Form, every_score, on_given_scores
 from bin2sql.parity.probes.features import ProbeRows, probe_rows
 from bin2sql.parity.probes.scorecard import CARD_STORAGE, card_probes
 from bin2sql.parity.results import CheckResult, FeatureResult, add_mismatches, add_rows
-from bin2sql.parity.runner import Task, nan_as_null, run_tasks
+from bin2sql.parity.runner import Task, run_tasks
 from bin2sql.sources.frame import FrameSource
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature

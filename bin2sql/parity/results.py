@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from bin2sql.errors import several
 from bin2sql.wording import command, flag
 
 SHOWN = 20  # mismatches kept for each feature, from the probes and again from the data
@@ -69,7 +70,7 @@ class CheckResult:
                 f"{command('generate --emit parity')} there."
             )
         for output, tally in self.against.items():
-            rows = _counted(tally.rows, "row", "rows")
+            rows = several(tally.rows, "row")
             if tally.wrong_rows:
                 lines.append(
                     f"FAILED: {output} differs from the data's on {tally.wrong_rows:,} of {rows}."
@@ -80,17 +81,17 @@ class CheckResult:
 
     def _verdict(self) -> str:
         """One sentence that says why the check failed, or what it tried."""
-        problems = _counted(len(self.problems), "problem", "problems")
+        problems = several(len(self.problems), "problem")
         code = "Python module" if self.dialect == MODULE else f"{self.dialect} SQL"
         if not self.features:
             return f"FAILED: {problems} above left no {code} to run."
-        tried = _counted(self.total("probes"), "probe", "probes")
+        tried = several(self.total("probes"), "probe")
         if rows := max(result.rows for result in self.features.values()):
-            tried += f" and {_counted(rows, 'row', 'rows')}"
+            tried += f" and {several(rows, 'row')}"
         wrong = self.total("wrong_probes") + self.total("wrong_rows")
         how = "simulated on" if self.simulated else "run on"
         subject = f"the {code}" if self.dialect == MODULE else f"{code} {how} {self.engine}"
-        outcome = f"{_counted(wrong, 'mismatch', 'mismatches')} in {tried}, for {subject}."
+        outcome = f"{several(wrong, 'mismatch', 'mismatches')} in {tried}, for {subject}."
         if self.problems:
             return f"FAILED: {problems} above. The rest has {outcome}"
         return f"{'FAILED' if self.mismatches else 'OK'}: {outcome}"
@@ -142,10 +143,6 @@ def shown(value: object) -> str:
     if value is None:
         return "NULL"
     return repr(value) if isinstance(value, str) else str(value)
-
-
-def _counted(count: int, one: str, several: str) -> str:
-    return f"{count:,} {one if count == 1 else several}"
 
 
 def _plain(value: Any) -> Any:

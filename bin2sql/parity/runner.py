@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from bin2sql.counts.columns import nan_as_null
 from bin2sql.engines.base import aside, explained
 from bin2sql.engines.duckdb import DuckDB
 from bin2sql.errors import Bin2SqlError
@@ -268,13 +268,6 @@ def _as_python(name: str, column: pa.ChunkedArray) -> list[Any]:
             f"column {name!r} has a time outside the years 1 to 9999, which cannot be sent to the "
             f"engine. Leave out those rows with {flag('--where')}, or check a table in the engine."
         ) from None
-
-
-def nan_as_null(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column as it is loaded into an engine that has no NaN. pandas keeps its gaps as NaN."""
-    if not pa.types.is_floating(column.type):
-        return column
-    return pc.if_else(pc.is_nan(column), pa.scalar(None, column.type), column)
 
 
 def _for_duckdb(column: pa.ChunkedArray) -> pa.ChunkedArray:

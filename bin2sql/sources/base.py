@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from bin2sql.counts.columns import to_arrow, widely_read
 from bin2sql.counts.tally import Counts, Tally
 from bin2sql.errors import Bin2SqlError
 from bin2sql.naming import ColumnNames
+from bin2sql.spec.expressions.expression import Expression
 from bin2sql.spec.feature import Combination, Feature, Input, columns_read
 from bin2sql.spec.records import FEW_CATEGORIES, Target
 from bin2sql.spec.rules import Intervals
@@ -21,17 +22,13 @@ from bin2sql.spec.transform import Column, as_values, require_comparable
 from bin2sql.spec.values import NUMERIC, Value, ValueType, comparable, parse
 from bin2sql.wording import flag
 
-if TYPE_CHECKING:
-    from bin2sql.spec.expressions.expression import Expression
-
-
 EXACT_VALUES = 100_000
 CELLS = 20_000  # about how many ranges stand in for more values than that
 MAX_CLASSES = 100
 BATCH_ROWS = 500_000
 MAX_ROWS = 2**53 - 1  # counts are added up as doubles
 
-Key: TypeAlias = "Input | Feature"
+Key: TypeAlias = Input | Feature
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ class Request:
     # Values that no range may contain unless it holds nothing else: special codes, known cuts.
     apart: Sequence[object] = field(default_factory=tuple)
     exact: bool = False  # the values are categories, so ranges will not do
-    other: "Input | None" = None
+    other: Input | None = None
     rough: bool = False  # rows in memory too may come in ranges, as `RoughCounts`
 
     @classmethod
@@ -103,7 +100,7 @@ def key_columns(keys: Iterable[Key]) -> list[str]:
 
 
 def require_column_types(
-    expression: "Expression", column_types: Mapping[str, ValueType | None]
+    expression: Expression, column_types: Mapping[str, ValueType | None]
 ) -> None:
     for name, wanted in expression.columns.items():
         if (kind := column_types[name]) and not comparable(wanted, kind):

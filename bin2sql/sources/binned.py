@@ -73,11 +73,9 @@ def step_ids(plan: Plan, data: Any) -> Iterator[tuple[Step, Array]]:
     source = FrameSource(data)
     for step in plan:
         # Ids that are only looked up are quickest in the narrow type that they are found in.
-        wanted = any(output.kind is ID for output in step.outputs)
-        yield (
-            step,
-            source.ids(step.feature, ID.dtype if wanted else narrow_id_type(step.feature.rule)),
-        )
+        gives_ids = any(output.kind is ID for output in step.outputs)
+        dtype = ID.dtype if gives_ids else narrow_id_type(step.feature.rule)
+        yield step, source.ids(step.feature, dtype)
 
 
 def _coded_labels(output: Output, ids: Array) -> Coded:

@@ -1,14 +1,13 @@
 """Settling once, in DuckDB, which rows a filter and a holdout leave."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from bin2sql.counts.columns import nan_as_null
 from bin2sql.errors import Bin2SqlError
 from bin2sql.sources.files.database import first_line, quoted, scratch_database
 from bin2sql.sources.frame import FrameSource
@@ -19,16 +18,6 @@ from bin2sql.wording import flag
 
 # A column's values in SQL, and their type.
 TypedColumn = tuple[str, ValueType | None]
-
-
-def named_in(choice: RowChoice, names: Iterable[str]) -> list[int]:
-    """The places of the columns that the conditions may read."""
-    text = "\n".join(choice.typed.values())
-    return [
-        place
-        for place, name in enumerate(names)
-        if name and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE)
-    ]
 
 
 def require_valid(connection: duckdb.DuckDBPyConnection, choice: RowChoice, rows: str) -> None:
@@ -99,18 +88,18 @@ def _as_text(column: str, kind: ValueType | None) -> str:
 
 def choose_in_memory(source: FrameSource, choice: RowChoice) -> None:
     """Have a source use only the chosen rows. NaN is NULL to the conditions, as in pandas."""
-    names, kinds = list(source.names), {}
+    names, kinds = source.names, {}
     for place in range(len(names)) if choice.holdout_can_move else ():
         with suppress(Bin2SqlError):  # a column that cannot be binned does not rank rows either
             kinds[place] = source.type_of(names[place])
-    named = named_in(choice, names)
+    named = names.named_in(*choice.typed.values())
     places, key = {*named, *kinds}, None
     if choice.hashed_key:
         places.add(key_place := source.names.place(choice.hashed_key))
         key = f"c{key_place}", source.type_of(choice.hashed_key)
     table = pa.table(
         {"__row": pa.nulls(source.rows)}
-        | {f"c{place}": _nan_as_null(source.arrow(names[place])) for place in places}
+        | {f"c{place}": nan_as_null(source.arrow(names[place])) for place in places}
     )
     columns = [f"c{place} AS {quoted(names[place])}" for place in named]
     every_column = [(f"c{place}", kind) for place, kind in kinds.items()]
@@ -122,9 +111,3 @@ def choose_in_memory(source: FrameSource, choice: RowChoice) -> None:
         chosen = connection.execute("SELECT chosen FROM settled").fetchnumpy()["chosen"]
     source.keep(np.flatnonzero(chosen))
     source.holdout_fingerprint = fingerprint
-
-
-def _nan_as_null(values: pa.Array) -> pa.Array:
-    if not pa.types.is_floating(values.type):
-        return values
-    return pc.if_else(pc.is_nan(values), None, values)

@@ -153,8 +153,7 @@ def are_surely_many(values: Array) -> bool:
         marked += newly_marked
         if marked > EXACT_VALUES + 1:  # 0.0 and -0.0 make two marks
             return True
-        if (
-            marked + newly_marked * (samples - number - 1) <= EXACT_VALUES
-        ):  # later samples add ever fewer
+        most_to_come = newly_marked * (samples - number - 1)  # later samples add ever fewer
+        if marked + most_to_come <= EXACT_VALUES:
             break
     return False

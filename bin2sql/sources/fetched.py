@@ -34,14 +34,14 @@ def numbers(array: Any) -> Array:
 
 
 def fetched_tally(totals: Sequence[Any], target: Target, origin: float) -> Tally:
-    """Totals in the order that `sql.counting.measures` gives them."""
+    """Totals in the order that `count_queries.measures` gives them."""
     lines, width = np.array([numbers(total) for total in totals]), target.width
     rows = lines[:width].astype(np.int64)
     rows[0] -= rows[1:].sum(axis=0)
     tally, rest = Tally(rows), lines[width:]
     if target.weight:
-        tally = replace(tally, weighted=rest[:width], weight_squares=rest[-width:])
-        rest = rest[width:-width]
+        tally = replace(tally, weighted=rest[:width], weight_squares=rest[width : 2 * width])
+        rest = rest[2 * width :]
     if target.kind != "continuous":
         return tally
     sums, squares = rest

@@ -25,6 +25,7 @@ from bin2sql.sources.base import (
     require_column_types,
 )
 from bin2sql.sources.coding import countable, grouped, levels_of
+from bin2sql.sources.expressions import evaluate
 from bin2sql.sources.outcomes import Outcomes
 from bin2sql.sources.tallying import count_column
 from bin2sql.sources.targets import ClippedTarget, class_of
@@ -84,8 +85,6 @@ class ColumnSource(Source):
             return Column(
                 name, "integer", combination_numbers([a.rule for a in source.axes], columns)
             )
-        from bin2sql.sources.expressions import evaluate
-
         arrays = {column: to_arrow(column, self._raw(column)) for column in source.columns}
         arrays = {c: pa.nulls(len(a)) if _has_no_values(a) else a for c, a in arrays.items()}
         require_column_types(source, {c: value_type(c, a.type) for c, a in arrays.items()})

@@ -15,7 +15,6 @@ from bin2sql.spec.transform import Array
 
 Result = TypeVar("Result")
 
-_FEW_SLOTS = 3
 _PART_ROWS = 1 << 17
 _ROWS_FOR_A_TOTAL = 25
 _LIGHT_PARTS = 32  # fewer are done before threads would have paid for their start
@@ -83,19 +82,11 @@ class Outcomes:
         def total(amounts: Array | None) -> Array:
             return np.bincount(slots, amounts, width * size).reshape(width, size)
 
-        # bincount stalls when it adds to one slot after another
-        if width * size <= _FEW_SLOTS and self.repeats is None:
-            narrow = slots.astype(np.uint8)
-            rows = np.array([np.count_nonzero(narrow == i) for i in range(width * size)])
-        else:
-            rows = total(self.repeats)
-        tally = Tally(
-            np.reshape(rows, (width, size)).astype(np.int64, copy=False),
-            None if self.weights is None else total(self.weights),
-        )
+        tally = Tally(total(self.repeats).astype(np.int64, copy=False))
         if self.weights is not None:
             row_weights = self.weights if self.repeats is None else self.weights / self.repeats
-            tally = replace(tally, weight_squares=total(self.weights * row_weights))
+            weight_squares = total(self.weights * row_weights)
+            tally = replace(tally, weighted=total(self.weights), weight_squares=weight_squares)
         if self.amounts is None:
             return tally
         scale = self.repeats if self.weights is None else self.weights

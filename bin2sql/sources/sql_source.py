@@ -74,7 +74,7 @@ class SqlSource(Source):
         self.together = together  # how many columns one scan counts
         self._profiles: dict[Input, _Profile] = {}
         self._scans = ScanRecord()
-        self._witness: str | None = None  # the column that is summed
+        self._summed_column: str | None = None  # whose sum shows whether the rows changed
 
     @abstractmethod
     def _column(self, name: str) -> str:
@@ -97,7 +97,7 @@ class SqlSource(Source):
 
     def repeat_by(self, name: str) -> None:
         super().repeat_by(name)
-        self._profiles, self._scans, self._witness = {}, ScanRecord(), None
+        self._profiles, self._scans, self._summed_column = {}, ScanRecord(), None
 
     def _field(self, source: Input) -> Field:
         kind = self.input_type(source) or "number"
@@ -138,25 +138,25 @@ class SqlSource(Source):
         return [name for name in texts if self._profiles[name].distinct > MAX_CATEGORIES]
 
     def _profile(self, inputs: Sequence[Input]) -> None:
-        self._choose_witness(key_columns(inputs))
+        self._choose_summed_column(key_columns(inputs))
         # Combinations are few, so they need no sizing up.
         wanted = [s for s in inputs if s not in self._profiles and not isinstance(s, Combination)]
         for some in _chunks(list(dict.fromkeys(wanted)), _PROFILED_TOGETHER):
             names = key_columns(some)
             progress.info(f"Sizing up {listing(names, 3)}")
-            query = sql.profile_query(list(map(self._field, some)), self._counted_rows(names))
-            totals = f"{sql.row_total(self._repeats)} AS n, SUM({self._term()}) AS c"
-            query = query.replace("SELECT ", f"SELECT {totals}, ", 1)
+            totals = [sql.row_total(self._repeats), f"SUM({self._checksum_term()})"]
+            fields = list(map(self._field, some))
+            query = sql.profile_query(fields, self._counted_rows(names), totals)
             rows, checksum, *figures = (
                 float(numbers(c)[0]) for c in self.engine.query(query).columns
             )
-            self._scans.confirm_totals((), int(rows), checksum if self._witness else None)
+            self._scans.confirm_totals((), int(rows), checksum if self._summed_column else None)
             for source, (distinct, low, high) in zip(some, _chunks(figures, 3), strict=True):
                 self._profiles[source] = _Profile(int(distinct), low, high)
 
     def count(self, requests: Sequence[Request], target: Target) -> Iterator[Counts]:
         self._profile([request.input for request in requests])
-        self._choose_witness([target.name] if target.name else [])
+        self._choose_summed_column([target.name] if target.name else [])
         grid_of = {request.name: self._first_grid(request) for request in requests}
         for some in _chunks(requests, self.together):
             yield from self._count(some, target, grid_of)
@@ -235,14 +235,14 @@ class SqlSource(Source):
         most: int | None = None,
     ) -> Iterator[tuple[list[Any], list[Any], list[Any]]]:
         """Each grouping's keys, range ends and totals, from one scan."""
-        if self._witness:
-            inputs, totals = [*added.inputs, f"{self._term()} AS c"], [*added.totals, "SUM(c)"]
+        if self._summed_column:
+            inputs, totals = (
+                [*added.inputs, f"{self._checksum_term()} AS c"],
+                [*added.totals, "SUM(c)"],
+            )
             added = replace(added, inputs=inputs, totals=totals)
         query = sql.grouped_query(groupings, added, self._counted_rows(names), self.dialect)
-        if most:
-            source = f"(\n{query}\n) AS bounded"
-            query = self.dialect.first_rows.format(columns="*", source=source, count=most + 1)
-        table = self.engine.query(query)
+        table = self.engine.query(self.dialect.bounded(query, most + 1) if most else query)
         if most and len(table) > most:
             raise _too_many_combinations(most)
         start, first_total = 0, sum(grouping.width for grouping in groupings)
@@ -251,7 +251,7 @@ class SqlSource(Source):
             groups = table.filter(numbers(table[flags + i]) == 0) if len(groupings) > 1 else table
             middle, end = start + len(grouping.keys), start + grouping.width
             total_columns = groups.columns[first_total:flags]
-            checksum = float(numbers(total_columns.pop()).sum()) if self._witness else None
+            checksum = float(numbers(total_columns.pop()).sum()) if self._summed_column else None
             self._scans.confirm_totals(
                 added.conditions, int(numbers(total_columns[0]).sum()), checksum
             )
@@ -263,7 +263,7 @@ class SqlSource(Source):
     ) -> Iterator[tuple[list[Column], Tally]]:
         roles = [name for name in (target.name, target.weight) if name]
         added, origin = self._measures(target)
-        self._choose_witness(key_columns(key for keys in sets for key in keys))
+        self._choose_summed_column(key_columns(key for keys in sets for key in keys))
         for chunk in _chunks(sets, self.together):
             every_key = [key for keys in chunk for key in keys]
             most = self._combination_limit(every_key)
@@ -300,9 +300,7 @@ class SqlSource(Source):
             origin = target.low
             outcome = ClippedField(outcome.sql, outcome.type, self.dialect, target.low, target.high)
         stored = _as_stored(target, outcome)
-        added = sql.measures(stored, outcome, weight, origin, self._repeats)
-        squares = sql.weight_squares(target, self._repeats)
-        return replace(added, totals=[*added.totals, *squares]), origin
+        return sql.measures(stored, outcome, weight, origin, self._repeats), origin
 
     def _key(self, key: Key) -> str:
         if not isinstance(key, Feature):
@@ -355,14 +353,16 @@ class SqlSource(Source):
         relation = self._relation([*key_columns(feature for feature, _ in outputs), *roles])
         return select_query(items, relation, [*joins, *where])
 
-    def _choose_witness(self, names: Sequence[str]) -> None:
+    def _choose_summed_column(self, names: Sequence[str]) -> None:
         """Settle, once, on a column that is read anyway. Fractions are the likeliest to vary."""
-        if self.checksummed and not self._witness:
+        if self.checksummed and not self._summed_column:
             ordered = [name for name in names if self.type_of(name) in ORDERED]
-            self._witness = min(ordered, key=lambda n: self.type_of(n) != "number", default=None)
+            self._summed_column = min(
+                ordered, key=lambda n: self.type_of(n) != "number", default=None
+            )
 
-    def _term(self) -> str:
-        return checksum_term(self._field(self._witness)) if self._witness else "0"
+    def _checksum_term(self) -> str:
+        return checksum_term(self._field(self._summed_column)) if self._summed_column else "0"
 
 
 def _as_stored(target: Target, outcome: Field | None) -> Target:

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec import cross as crossing
+from bin2sql.spec.expressions.expression import Expression
 from bin2sql.spec.labels import Bin, LabelStyle, bin_labels, cross_labels
 from bin2sql.spec.outputs import Output, OutputKind, output_kinds
 from bin2sql.spec.records import MIN_LISTED, PAIR_METHOD, CurveRecord, FitRecord, Statistics
@@ -28,9 +29,6 @@ from bin2sql.spec.validation import (
 from bin2sql.spec.values import Value, ValueType
 from bin2sql.wording import command
 
-if TYPE_CHECKING:
-    from bin2sql.spec.expressions.expression import Expression
-
 USERS_WORDS = ("note", "reason", "reasons")  # the keys that a feature keeps when its bins are new
 _NOT_OF_A_CROSS = ("column", "sql", "columns", "cuts", "groups", "rare", "special", "merge")
 # A caution that is kept among a fit's notes. It outlives edits by hand, until the next fit.
@@ -47,7 +45,7 @@ class Combination:
 
 
 # A column by its name, an expression over columns, or a combination of binned inputs.
-Input: TypeAlias = "str | Expression | Combination"
+Input: TypeAlias = str | Expression | Combination
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from typing import Any, get_args
 
 from bin2sql.errors import Bin2SqlError, listing, unknown
+from bin2sql.spec.expressions.expression import parse_expression
 from bin2sql.spec.labels import LabelStyle
 from bin2sql.spec.rules import Closed, edges_of
 from bin2sql.spec.values import CATEGORICAL, ORDERED, TYPES, Value, ValueType, parse, spell
@@ -92,8 +93,6 @@ def checked_input(entries: Mapping[str, Any]) -> dict[str, Any]:
         return {"input": column or name, "column": None if column == name else column}
     if column is not None:
         raise Bin2SqlError("`column` or `sql`: give only one of them.")
-    from bin2sql.spec.expressions.expression import parse_expression
-
     with under_key("columns"):
         if not isinstance(types, Mapping):
             raise Bin2SqlError("expected a mapping, such as {opened: date}.")

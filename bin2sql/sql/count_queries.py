@@ -147,8 +147,9 @@ def measures(
     """What a query adds up for each group of rows.
 
     The totals come in this order: the rows; the rows of each class but the first; with a weight,
-    each class's weight; and for a continuous target, the sums and the squares. In the SQL, `y` is
-    a row's class or its target less `origin`, `w` its weight, and `n` the rows that it stands for.
+    each class's weight and then each one's sum of squared weights; and for a continuous target,
+    the sums and the squares. In the SQL, `y` is a row's class or its target less `origin`, `w` its
+    weight, and `n` the rows that it stands for.
     """
     inputs, conditions, totals = [], [], ["COUNT(*)"]
     later = range(1, target.width)
@@ -163,8 +164,9 @@ def measures(
     if weight:
         inputs.append(f"{weight.position} AS w")
         conditions.append(f"{weight.position} > 0")
-        by_class = [f"SUM(CASE WHEN y = {k} THEN {scale} ELSE 0 END)" for k in range(target.width)]
-        totals += by_class if later else [f"SUM({scale})"]
+        for amount in (scale, f"w * {scale}"):
+            by_class = (f"CASE WHEN y = {k} THEN {amount} ELSE 0 END" for k in range(target.width))
+            totals += [f"SUM({term})" for term in (by_class if later else [amount])]
     if outcome:
         conditions.append(outcome.present)
     if outcome and later:
@@ -175,16 +177,6 @@ def measures(
         amount = f"y * {scale}" if scale else "y"
         totals += [f"SUM({amount})", f"SUM({amount} * y)"]
     return Measures(inputs, conditions, totals)
-
-
-def weight_squares(target: Target, repeats: Field | None) -> list[str]:
-    """More totals for the rows of `measures`: with a weight, each class's sum of its squares."""
-    if not target.weight:
-        return []
-    square = "w * w * n" if repeats else "w * w"
-    if target.width == 1:
-        return [f"SUM({square})"]
-    return [f"SUM(CASE WHEN y = {k} THEN {square} ELSE 0 END)" for k in range(target.width)]
 
 
 def _class_number(outcome: Field, labels: Sequence[object]) -> str:
@@ -247,9 +239,9 @@ def grouped_query(
     return f"SELECT {_numbered(columns)}\nFROM (\n{rows}\n) AS keyed\nGROUP BY {by}"
 
 
-def profile_query(fields: Sequence[Field], source: str) -> str:
-    """Three columns for each field: about how many values it has, and its finite range."""
-    columns = []
+def profile_query(fields: Sequence[Field], source: str, totals: Sequence[str] = ()) -> str:
+    """The `totals`, and then about how many values each field has, and its finite range."""
+    columns = list(totals)
     for field in fields:
         ordered = field.type in NUMERIC + TEMPORAL
         columns.append(field.dialect.counting.distinct.format(field.value))
@@ -295,7 +287,7 @@ def outline_query(listed: Sequence[Field], ranged: Sequence[Field], source: str,
         ends += [f"MIN(v{place})", f"MAX(v{place})"]
     rows = f"SELECT {', '.join(inputs)}\nFROM {source}"
     groups = f"SELECT {_numbered(ends)}\nFROM (\n{rows}\n) AS keyed\nGROUP BY {', '.join(keys)}"
-    return dialect.first_rows.format(columns="*", source=f"(\n{groups}\n) AS bounded", count=most)
+    return dialect.bounded(groups, most)
 
 
 def _numbered(columns: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from bin2sql.spec import drift_limits as stability
 from bin2sql.spec.baseline import Baseline, current_card, score_cuts, score_shares
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.drift_limits import DriftOptions
+from bin2sql.spec.expressions.expression import parse_expression
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.fitted_outcomes import (
     NO_OUTCOMES,
@@ -32,6 +33,7 @@ from bin2sql.sql.conditions import operand
 from bin2sql.sql.constant_rows import listed_rows, within_limit
 from bin2sql.sql.count_queries import Field
 from bin2sql.sql.dialects.dialect import Dialect
+from bin2sql.sql.expressions.translation import expression_sql
 from bin2sql.sql.inputs import Staging
 from bin2sql.sql.joins import Binner, Lookup, self_contained
 from bin2sql.sql.layout import case, filled, indent
@@ -74,9 +76,6 @@ def period_sql(column: str, kind: ValueType, every: str | None, dialect: Dialect
     values = source_column(column, dialect)
     if every is None:
         return PeriodSql(values, {}, "period_key")
-    from bin2sql.spec.expressions.expression import parse_expression
-    from bin2sql.sql.expressions.translation import expression_sql
-
     key = expression_sql(parse_expression(_KEYS[every], {"d": kind}), dialect, lambda _: values)
     if every == "week":
         steps, number = _week_steps(dialect), "year_week"

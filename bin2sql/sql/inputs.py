@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from bin2sql.errors import Bin2SqlError
-from bin2sql.spec.feature import Combination, Feature, Input
+from bin2sql.spec.expressions.expression import Expression
+from bin2sql.spec.feature import Feature, Input
 from bin2sql.spec.rules import strides
 from bin2sql.sql.case import id_case, rule_case, too_large
 from bin2sql.sql.dialects.dialect import Dialect
+from bin2sql.sql.expressions.translation import expression_sql
 from bin2sql.sql.layout import query
 from bin2sql.sql.names import SOURCE, source_column
 
@@ -19,9 +21,7 @@ def input_sql(source: Input, dialect: Dialect, columns: Columns) -> str:
     """An input, as SQL that can stand as an operand."""
     if isinstance(source, str):
         return columns(source)
-    if not isinstance(source, Combination):
-        from bin2sql.sql.expressions.translation import expression_sql
-
+    if isinstance(source, Expression):
         return expression_sql(source, dialect, columns)
     terms = []
     rules = tuple(axis.rule for axis in source.axes)

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from bin2sql.counts.tally import Counts
 from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.diagnostics import LEAK
@@ -55,10 +53,9 @@ def count_each(
 
 
 def _require_rows(counts: Counts) -> None:
-    classes = np.count_nonzero(counts.tally.rows.sum(axis=1) + counts.missing.rows[:, 0])
-    if not classes:
+    if not counts.class_rows.any():
         raise Bin2SqlError("the data has no rows.")
-    if classes < min(counts.target.width, 2):
+    if not counts.has_two_outcomes:
         raise Bin2SqlError(
             f"target {counts.target.name!r} has one class among the rows with any weight. "
             "Use data with at least two outcomes."

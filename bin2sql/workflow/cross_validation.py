@@ -179,7 +179,7 @@ class Validator:
         self, feature: Feature, counts: Counts, cells: Counts, refit: Refit
     ) -> Strength | None:
         folds = folds_of(cells, self.folds, self._weight_spread)
-        if not folds or not all(_has_two_outcomes(training) for training, _ in folds):
+        if not folds or not all(training.has_two_outcomes for training, _ in folds):
             return None
         return strength_of(feature, counts, refit, folds, self._weight_spread)
 
@@ -207,8 +207,3 @@ def _as_any_source_counts(counts: Counts, apart: Sequence[object] = ()) -> Count
     if counts.greatest is None and len(counts) > EXACT_VALUES:
         return as_engine_counts(counts, Request(counts.name, apart))
     return counts
-
-
-def _has_two_outcomes(counts: Counts) -> bool:
-    classes = np.count_nonzero(counts.tally.rows.sum(axis=1) + counts.missing.rows[:, 0])
-    return bool(classes >= min(counts.target.width, 2))

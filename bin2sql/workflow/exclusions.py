@@ -10,6 +10,7 @@ from bin2sql.messages import notes
 from bin2sql.naming import matching
 from bin2sql.sources.base import Source
 from bin2sql.spec.binning import AnySpec, Binning
+from bin2sql.spec.expressions.expression import columns_of
 from bin2sql.spec.feature import columns_read
 from bin2sql.spec.records import Target
 from bin2sql.wording import command, flag, switch
@@ -123,6 +124,4 @@ def _columns_of(recipe: Recipe) -> list[str]:
         return [column for axis in recipe.axes for column in _columns_of(axis)]
     if recipe.sql is None:
         return [recipe.column or recipe.name]
-    from bin2sql.spec.expressions.expression import columns_of
-
     return list(columns_of(recipe.sql))

@@ -9,6 +9,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.settings.choices import Choice, Recipe
 from bin2sql.fitting.settings.resolve import count_request, with_column_settings
 from bin2sql.sources.base import Request, Source
+from bin2sql.spec.expressions.expression import Expression, columns_of, parse_expression
 from bin2sql.spec.feature import Feature, Input, columns_read
 from bin2sql.spec.records import Target
 from bin2sql.spec.values import CATEGORICAL, WIDER, ValueType, comparable
@@ -60,8 +61,6 @@ class Job:
 
     def _types_to_record(self, feature: Feature) -> Mapping[str, ValueType]:
         """The columns' types, unless the expression alone would give the same."""
-        from bin2sql.spec.expressions.expression import Expression, parse_expression
-
         assert isinstance(self.input, Expression)
         # One spelling for what pandas and a file would type differently.
         types = {name: WIDER.get(kind, kind) for name, kind in self.input.columns.items()}
@@ -88,8 +87,6 @@ def _declared_settings(source: Source, column: Input) -> dict[str, Any]:
 def _input(recipe: Recipe, source: Source) -> Input:
     if recipe.sql is None:
         return recipe.column or recipe.name
-    from bin2sql.spec.expressions.expression import columns_of, parse_expression
-
     types = {name: source.type_of(name) for name in columns_of(recipe.sql)}
     return parse_expression(recipe.sql, {name: kind for name, kind in types.items() if kind})
 

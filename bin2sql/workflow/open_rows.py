@@ -8,7 +8,14 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any, Literal
 
-from bin2sql.disk import DATABASE_SUFFIXES, absolute_path, portable_path, real_path
+from bin2sql.disk import (
+    DATABASE_SUFFIXES,
+    DBT_PROJECT_FILE,
+    absolute_path,
+    portable_path,
+    real_path,
+)
+from bin2sql.engines.dbt.choice import dbt_choice
 from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.settings.recipes import Features, named_features
 from bin2sql.masking import masked
@@ -17,18 +24,11 @@ from bin2sql.naming import ColumnNames
 from bin2sql.sources.base import Source
 from bin2sql.sources.targets import require_weights
 from bin2sql.spec.binning import Binning
-from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import DBT_TARGET, DataRecord, Target
 from bin2sql.spec.values import ValueType
 from bin2sql.wording import flag
 from bin2sql.workflow.holdouts import with_holdout_digest
 from bin2sql.workflow.open_source import open_source, row_choice
-from bin2sql.workflow.recorded_dbt import (
-    in_project,
-    is_project_file,
-    with_recorded_project,
-    with_recorded_target,
-)
 from bin2sql.workflow.rows import Rows
 
 # Development rows are those to fit on. New rows are all that the data has, whatever was fitted.
@@ -61,7 +61,11 @@ class OpenRows:
             query = _without_passwords(str(rows.data).strip(), dialect)
             record = replace(record, source=query, engine=dialect, options=reading)
             if engine.dbt:
-                record = in_project(replace(record, dialect=dialect), engine.dbt.project)
+                project = engine.dbt.project
+                file, options = project.folder / DBT_PROJECT_FILE, {DBT_TARGET: project.target}
+                record = replace(
+                    record, engine=str(file), dialect=dialect, options=reading | options
+                )
             elif _is_database_file(rows.engine):
                 record = replace(record, engine=str(absolute_path(rows.engine)), dialect=dialect)
         if not record.holdout:
@@ -154,7 +158,7 @@ def _with_recorded_source(rows: Rows, recorded: DataRecord) -> Rows:
     if rows.engine is None and not (_is_database_file(engine) or is_project_file(engine)):
         raise Bin2SqlError(f"the spec's source is {source}, in {engine}. Give {flag('--engine')}.")
     notes.info(f"Using the spec's source, {source}.")
-    chosen = with_recorded_project(engine if rows.engine is None else rows.engine, recorded)
+    chosen = _with_recorded_project(engine if rows.engine is None else rows.engine, recorded)
     return replace(rows, data=source, engine=chosen, from_spec=rows.from_spec | {"data"})
 
 
@@ -167,7 +171,7 @@ def _with_recorded_reading(rows: Rows, recorded: DataRecord) -> Rows:
     reading = {**defaults, **rows.reading}
     if types := {**defaults.get("types", {}), **rows.reading.get("types", {})}:
         reading["types"] = types
-    return replace(rows, reading=reading, engine=with_recorded_target(rows.engine, recorded))
+    return replace(rows, reading=reading, engine=_with_recorded_target(rows.engine, recorded))
 
 
 def _assign_count(source: Source, rows: Rows, recorded: DataRecord, sample: Sample) -> None:
@@ -243,19 +247,22 @@ def on_rows_of(spec: Binning, features: Features | None) -> Binning:
     return replace(spec, data=records[0]) if shared else spec
 
 
-def with_rows(
-    spec: Binning, counted: Sequence[Feature], rows: DataRecord
-) -> tuple[DataRecord | None, list[Feature]]:
-    """The spec's record once these features join it, and them, marked if their rows are others."""
-    names = {feature.name for feature in counted}
-    others_stay = any(f.statistics and f.name not in names for f in spec.features.values())
-    if not others_stay or spec.data is None or spec.data.same_rows(rows):
-        return (rows if rows != DataRecord() else None), list(counted)
-    notes.warning(f"These were counted on {rows}, and the spec's other features on {spec.data}.")
-    data = spec.data
-    if rows.key and not (data.key or data.holdout):  # which is then no feature of the spec either
-        data = replace(data, key=rows.key)
-    return data, [
-        feature.with_statistics(replace(feature.require_counted("rows"), data=rows))
-        for feature in counted
-    ]
+def is_project_file(engine: str | None) -> bool:
+    return (engine or "").endswith(DBT_PROJECT_FILE)
+
+
+def _with_recorded_project(engine: Any, recorded: DataRecord) -> Any:
+    """The engine, in the recorded project if it is dbt and names no other."""
+    choice, earlier = dbt_choice(engine), dbt_choice(recorded.engine)
+    if choice is None or earlier is None or choice.project_dir:
+        return engine
+    return replace(choice, project_dir=earlier.project_dir)
+
+
+def _with_recorded_target(engine: Any, recorded: DataRecord) -> Any:
+    """The engine, in the recorded target if it is dbt and names no other."""
+    choice, target = dbt_choice(engine), recorded.options.get(DBT_TARGET)
+    if choice is None or target is None or choice.target is not None:
+        return engine
+    notes.warning(f"Using the spec's dbt target, {target}; {flag('--dbt-target', '')} clears it.")
+    return replace(choice, target=str(target))

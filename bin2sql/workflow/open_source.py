@@ -3,19 +3,23 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from bin2sql.engines.dbt.choice import dbt_choice
 from bin2sql.errors import Bin2SqlError
 from bin2sql.masking import MASK
+from bin2sql.sources.base import Source
+from bin2sql.sources.chosen_rows import choose_in_memory
+from bin2sql.sources.file import LongFileSource, ShortFileSource
+from bin2sql.sources.files.finding import find_files
+from bin2sql.sources.files.opening import open_files
 from bin2sql.sources.files.options import FileOptions
+from bin2sql.sources.frame import FrameSource
+from bin2sql.sources.warehouse import EngineSource, lazy_table
 from bin2sql.spec.values import ValueType, comparable
+from bin2sql.sql.names import is_table
 from bin2sql.sql.row_choice import RowChoice, unusable_key
 from bin2sql.wording import flag
-from bin2sql.workflow.recorded_dbt import as_dbt
 from bin2sql.workflow.rows import Rows, flag_of
-
-if TYPE_CHECKING:
-    from bin2sql.sources.base import Source
 
 # Up to here one column of a file at a time fits in memory, and is counted exactly.
 SHORT_FILE_ROWS = 2_000_000
@@ -24,7 +28,7 @@ SHORT_FILE_ROWS = 2_000_000
 @contextmanager
 def open_source(
     rows: Rows, known: Mapping[str, ValueType], held_out: bool = False
-) -> Iterator["Source"]:
+) -> Iterator[Source]:
     """The rows that meet the filter and are outside the holdout, or with `held_out` in it.
 
     The `known` types of columns decide how a text file's columns are read.
@@ -32,8 +36,6 @@ def open_source(
     choice = row_choice(rows, held_out)
     with ExitStack() as stack:
         if rows.is_lazy_table:
-            from bin2sql.sources.warehouse import lazy_table
-
             _require_same_rows(getattr(rows.data, "sql_query", str)(), "duckdb")
             engine, view = stack.enter_context(lazy_table(rows.data))
             rows = replace(rows, data=view, engine=engine)
@@ -68,9 +70,8 @@ def file_options(rows: Rows) -> FileOptions:
 
 def _engine_source(
     stack: ExitStack, rows: Rows, known: Mapping[str, ValueType], choice: RowChoice
-) -> "Source":
-    from bin2sql.engines.opening import open_engine
-    from bin2sql.sources.warehouse import EngineSource
+) -> Source:
+    from bin2sql.engines.opening import open_engine  # loads sqlglot
 
     _refuse_reading_options(rows, "an engine's table", but="types")
     asked = dict(rows.reading.get("types", {}))
@@ -85,32 +86,21 @@ def _engine_source(
 
 def _file_source(
     stack: ExitStack, rows: Rows, known: Mapping[str, ValueType], choice: RowChoice
-) -> "Source":
-    from bin2sql.sources.file import ShortFileSource
-    from bin2sql.sources.files.opening import open_table
-
+) -> Source:
     require_sound_sql(rows, "duckdb")
-    table = stack.enter_context(open_table(rows.data, file_options(rows), known, choice))
-    source: Source
-    if table.rows <= SHORT_FILE_ROWS:
-        source = ShortFileSource(table)
-    else:
-        from bin2sql.sources.long_files import LongFileSource
-
-        source = LongFileSource(table)
+    options = file_options(rows)
+    table = stack.enter_context(open_files(find_files(rows.data), options, known, choice))
+    source = ShortFileSource(table) if table.rows <= SHORT_FILE_ROWS else LongFileSource(table)
     source.holdout_fingerprint = table.holdout_fingerprint()
     return source
 
 
-def _frame_source(rows: Rows, choice: RowChoice) -> "Source":
-    from bin2sql.sources.frame import FrameSource
+def _frame_source(rows: Rows, choice: RowChoice) -> Source:
 
     _refuse_reading_options(rows, "a table in memory")
     require_sound_sql(rows, "duckdb")
     source = FrameSource(rows.data)
     if choice:
-        from bin2sql.sources.chosen_rows import choose_in_memory
-
         choose_in_memory(source, choice)
     return source
 
@@ -149,12 +139,11 @@ def _require_same_rows(sql: str | None, dialect: str) -> None:
 def _is_safe_in_a_spec(rows: Rows, part: str, sql: str, dialect: str) -> bool:
     """A spec comes from version control, so its SQL must not reach for files or other tables."""
     from bin2sql.engines.dbt.names import without_references
-    from bin2sql.sql.names import is_table
     from bin2sql.sql.user_sql import is_self_contained
 
     if MASK in sql:
         return False
     if part != "data":
         return is_self_contained(sql, dialect)
-    query = without_references(sql) if as_dbt(rows.engine) else sql
+    query = without_references(sql) if dbt_choice(rows.engine) else sql
     return query is not None and (is_table(query) or is_self_contained(query, dialect, tables=True))

@@ -17,7 +17,6 @@ from bin2sql.spec.records import DataRecord, Target
 from bin2sql.spec.scorecard import Scorecard
 from bin2sql.wording import command, flag, switch
 from bin2sql.workflow.holdouts import having_seen_holdout, with_holdout_notes
-from bin2sql.workflow.open_rows import with_rows
 
 _FEW_WEIGHTS = 3
 
@@ -145,7 +144,7 @@ def merged(
             f"{command('bin2sql recount DATA')} to renew them."
         )
         spec = spec.with_features(feature.with_statistics(None) for feature in stale)
-    data, marked = with_rows(spec, [_with_last_words(f, spec) for f in features], rows)
+    data, marked = _record_with(spec, [_with_last_words(f, spec) for f in features], rows)
     every_feature = {**spec.features, **{feature.name: feature for feature in marked}}
     if not all(feature.input == feature.name for feature in features):
         # Refuse a name whose output would be another's, or a column's that is needed.
@@ -167,3 +166,21 @@ def merged(
             "those until the bins are fitted again."
         )
     return with_waiting_codes(result)
+
+
+def _record_with(
+    spec: Binning, counted: Sequence[Feature], rows: DataRecord
+) -> tuple[DataRecord | None, list[Feature]]:
+    """The spec's record once these features join it, and them, marked if their rows are others."""
+    names = {feature.name for feature in counted}
+    others_stay = any(f.statistics and f.name not in names for f in spec.features.values())
+    if not others_stay or spec.data is None or spec.data.same_rows(rows):
+        return (rows if rows != DataRecord() else None), list(counted)
+    notes.warning(f"These were counted on {rows}, and the spec's other features on {spec.data}.")
+    data = spec.data
+    if rows.key and not (data.key or data.holdout):  # which is then no feature of the spec either
+        data = replace(data, key=rows.key)
+    return data, [
+        feature.with_statistics(replace(feature.require_counted("rows"), data=rows))
+        for feature in counted
+    ]

@@ -35,7 +35,7 @@ TABLE = pa.table(
 def path(tmp_path, monkeypatch):
     monkeypatch.setattr("bin2sql.workflow.open_source.SHORT_FILE_ROWS", 0)
     monkeypatch.setattr("bin2sql.sources.sql_source.MAX_CATEGORIES", 1000)
-    for module in ("sql_source", "long_files"):
+    for module in ("sql_source", "file"):
         monkeypatch.setattr(f"bin2sql.sources.{module}.EXACT_VALUES", 50)
     pq.write_table(TABLE, tmp_path / "rows.parquet", row_group_size=3000)
     return tmp_path / "rows.parquet"

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from bin2sql.parity.probes.expressions import expression_probes, within_reach
 from bin2sql.parity.probes.values import probes
 from bin2sql.sources.frame import FrameSource
+from bin2sql.spec.expressions.expression import Expression
 from bin2sql.spec.feature import Combination, Feature, columns_read
 from bin2sql.spec.transform import Array
 from bin2sql.sql.dialects.dialect import Dialect
@@ -43,8 +45,6 @@ def probe_rows(
             _crossed(feature, [ways[turn % len(ways)] for ways in by_axis], dialect)
             for turn in range(max(map(len, by_axis)))
         ]
-    from bin2sql.parity.probes.expressions import expression_probes
-
     points = [*(feature.cuts or ()), *feature.listed, *extra]
     spread = points[:: len(points) // (most or _SOLVED_POINTS) + 1]
     return [ProbeRows(*pair) for pair in expression_probes(source, spread, dialect)]
@@ -89,9 +89,7 @@ def _joined(axes: Sequence[ProbeRows], picks: Sequence[Array], first: int) -> pa
 def in_reach(feature: Feature, rows: pa.Table, dialect: Dialect) -> pa.Table:
     """The rows on which the dialect can work out the feature's expressions as Python does."""
     for part in feature.parts:
-        if not isinstance(part.input, str | Combination):
-            from bin2sql.parity.probes.expressions import within_reach
-
+        if isinstance(part.input, Expression):
             inputs = rows.select(list(part.input.columns))
             rows = rows.filter(pa.array(within_reach(part.input, inputs, dialect)))
     return rows

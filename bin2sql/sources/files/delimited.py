@@ -1,17 +1,18 @@
 """CSV files and workbooks as rows of cells, which DuckDB reads."""
 
+import csv
 import gzip
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
 
 import duckdb
 
-from bin2sql.errors import Bin2SqlError, listing
+from bin2sql.errors import Bin2SqlError, listing, unknown
 from bin2sql.messages import notes, progress
 from bin2sql.sources.files.csv_layout import (
     MAX_LINE,
@@ -30,24 +31,17 @@ from bin2sql.sources.files.database import (
     make_room,
     text,
 )
-from bin2sql.sources.files.excel import sheet_to_csv
 from bin2sql.sources.files.finding import DAMAGED_GZIP, DataFile, is_gzip
-from bin2sql.sources.files.options import FileOptions
-from bin2sql.sources.files.stored import (
-    FILE,
-    FILE_INDEX,
-    Staged,
-    Storage,
-    partition_keys,
-    partition_value,
-    path_list,
-)
+from bin2sql.sources.files.options import FileOptions, read_otherwise
+from bin2sql.sources.files.stored import FILE, FILE_INDEX, Staged, partition_value, path_list
 from bin2sql.sources.files.stray_rows import (
     HeaderCells,
     drop_header_rows,
     has_empty_rows,
     may_be_header,
 )
+from bin2sql.spec.values import spell
+from bin2sql.wording import flag
 
 _MANY_FILES = 200
 _SMALL_BYTES = 1_000_000
@@ -82,11 +76,10 @@ class DelimitedFiles:
                 layouts.append(find_layout(path, options, file.path))
             self._paths.append(path)
 
-        self._layouts, self._keys = layouts, partition_keys(files, layouts[0].names)
-        names = [*layouts[0].names, *self._keys]
-        storage: list[Storage] = ["cells"] * len(names)
-        self.staged = Staged([f.path for f in files], names, storage, len(self._keys), layouts)
-        make_room(scratch.connection, len(names), to_store=True)
+        self._layouts, names = layouts, layouts[0].names
+        self.staged = Staged.of(files, names, ["cells"] * len(names), layouts=layouts)
+        self._keys = self.staged.names[len(names) :]
+        make_room(scratch.connection, len(self.staged.names), to_store=True)
 
     def note_titles(self) -> None:
         for file, layout in zip(self._files, self._layouts, strict=True):
@@ -281,3 +274,36 @@ def _reader(paths: Sequence[Path], layout: Layout) -> str:
         f"compression = '{'gzip' if is_gzip(paths[0]) else 'uncompressed'}', "
         f"max_line_size = {MAX_LINE})"
     )
+
+
+def sheet_to_csv(path: Path, options: FileOptions, copy: Path) -> None:
+    """Copy the sheet that the options name, or else the visible one with the most rows."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    sheet, decimal = options.sheet, options.decimal or "."
+    try:
+        with (
+            path.open("rb") as file,
+            CalamineWorkbook.from_filelike(file) as book,
+        ):
+            names = book.sheet_names
+            if sheet is not None and sheet not in names:
+                raise unknown("sheet", sheet, names)
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            read = partial(book.get_sheet_by_name, load_merged_cells=False)
+            longest = max(
+                map(read, [sheet] if sheet else shown or names), key=lambda one: one.height
+            )
+            chosen, rows = longest.name, longest.to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise Bin2SqlError(f"cannot read {path} as a workbook ({error}). Save it again.") from None
+    if (recorded := options.recorded.get("sheet")) in names and recorded != chosen:
+        raise read_otherwise("sheet", repr(recorded), f"is not the longest sheet of {path}")
+    if sheet is None and len(names) > 1:
+        notes.info(f"Reading sheet {chosen!r} of {path}; {flag('--sheet')} picks another.")
+    with copy.open("w", encoding="utf-8", newline="") as out:
+        csv.writer(out).writerows([_cell_as_text(cell, decimal) for cell in row] for row in rows)
+
+
+def _cell_as_text(cell: object, decimal: str) -> object:
+    return spell(cell).replace(".", decimal) if isinstance(cell, float | bool) else cell

@@ -17,14 +17,7 @@ from bin2sql.sources.files.database import (
     text,
 )
 from bin2sql.sources.files.finding import DataFile, is_gzip
-from bin2sql.sources.files.stored import (
-    Staged,
-    Storage,
-    described,
-    partition_keys,
-    path_list,
-    select_stored,
-)
+from bin2sql.sources.files.stored import Staged, Storage, described, path_list, select_stored
 
 # What DuckDB makes of some strings. It would drop a time's zone and guess between day and month.
 _GUESSED = r"TIME[A-Z_ ]*|DATE|UUID"
@@ -45,7 +38,6 @@ def stage_json(scratch: Scratch, files: Sequence[DataFile]) -> Staged:
     _require_distinct_keys(scratch, paths, list(column_types))
 
     source = _source(paths)
-    keys = partition_keys(files, list(column_types))
 
     def store(as_cells: Sequence[str]) -> list[Storage]:
         storage = [
@@ -56,7 +48,7 @@ def stage_json(scratch: Scratch, files: Sequence[DataFile]) -> Staged:
             for (name, kind), held in zip(column_types.items(), storage, strict=True)
         )
         reader = f"read_json({source}, records = true, columns = {{{columns}}})"
-        rows = select_stored(files, reader, list(column_types), keys)
+        rows = select_stored(files, reader, list(column_types))
         load_rows(scratch.connection, f"CREATE OR REPLACE TABLE stored AS {rows}")
         return storage
 
@@ -75,17 +67,9 @@ def stage_json(scratch: Scratch, files: Sequence[DataFile]) -> Staged:
             lacking[place] = [path for path in paths if path not in held]
         if clash := _clash(held):
             clashes[place] = clash
-    cells: list[Storage] = ["cells"] * len(keys)
     objects = f"read_json_objects({source}, format = 'auto')"
-    return Staged(
-        paths,
-        [*column_types, *keys],
-        storage + cells,
-        len(keys),
-        objects=objects,
-        lacking=lacking,
-        clashes=clashes,
-    )
+    names = list(column_types)
+    return Staged.of(files, names, storage, objects=objects, lacking=lacking, clashes=clashes)
 
 
 def _source(paths: Sequence[Path]) -> str:

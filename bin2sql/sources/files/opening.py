@@ -1,13 +1,12 @@
 """From a path to a table of its rows."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
-from bin2sql.disk import PathLike
 from bin2sql.messages import progress
 from bin2sql.sources.files.database import Scratch, scratch_database
 from bin2sql.sources.files.delimited import DelimitedFiles
-from bin2sql.sources.files.finding import FoundFiles, find_files
+from bin2sql.sources.files.finding import FoundFiles
 from bin2sql.sources.files.json_rows import stage_json
 from bin2sql.sources.files.options import FileOptions
 from bin2sql.sources.files.parquet import stage_parquet
@@ -15,13 +14,6 @@ from bin2sql.sources.files.stored import Staged
 from bin2sql.sources.files.table import FileTable
 from bin2sql.spec.values import ValueType
 from bin2sql.sql.row_choice import RowChoice
-
-
-def open_table(
-    path: PathLike, options: FileOptions, known: Mapping[str, ValueType], choice: RowChoice
-) -> AbstractContextManager[FileTable]:
-    """Read a file, a folder or a glob. The `known` types decide how text cells are read."""
-    return open_files(find_files(path), options, known, choice)
 
 
 @contextmanager

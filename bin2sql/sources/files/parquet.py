@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,14 +12,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.sources.base import Declared, declared_by
 from bin2sql.sources.files.database import Scratch, arrow_types, make_room
 from bin2sql.sources.files.finding import DataFile
-from bin2sql.sources.files.stored import (
-    Staged,
-    Storage,
-    described,
-    partition_keys,
-    path_list,
-    select_stored,
-)
+from bin2sql.sources.files.stored import Staged, Storage, described, path_list, select_stored
 
 
 def stage_parquet(scratch: Scratch, files: Sequence[DataFile], copies: Sequence[Path]) -> Staged:
@@ -26,13 +20,12 @@ def stage_parquet(scratch: Scratch, files: Sequence[DataFile], copies: Sequence[
     reader = f"read_parquet({path_list(copies)}, union_by_name = true)"
     names = list(described(scratch, reader))
     make_room(scratch.connection, len(names))
-    keys = partition_keys(files, names)
-    scratch.connection.execute(f"CREATE VIEW stored AS {select_stored(files, reader, names, keys)}")
+    scratch.connection.execute(f"CREATE VIEW stored AS {select_stored(files, reader, names)}")
 
     paths = [file.path for file in files]
     lacking, clashes = {}, {}
     if len(files) > 1:
-        each = [{field.name.lower(): field for field in _schema(copy)} for copy in copies]
+        each = [{field.name.lower(): field for field in schema_of(copy)} for copy in copies]
         read_as = arrow_types(scratch.connection, "stored")
         for place, name in enumerate(name.lower() for name in names):
             held = {number: fields[name] for number, fields in enumerate(each) if name in fields}
@@ -43,24 +36,20 @@ def stage_parquet(scratch: Scratch, files: Sequence[DataFile], copies: Sequence[
             if pair := _clashing_files(copies, held, read_as[place]):
                 clashes[place] = " and ".join(f"{held[n].type} in {paths[n]}" for n in pair)
     elif any("_" in name and name.rpartition("_")[2].isdigit() for name in names):
-        names = _schema(copies[0]).names  # beside x, DuckDB calls X `X_1`
+        names = schema_of(copies[0]).names  # beside x, DuckDB calls X `X_1`
     typed: list[Storage] = ["typed"] * len(names)
-    cells: list[Storage] = ["cells"] * len(keys)
-    return Staged(
-        paths,
-        [*names, *keys],
-        typed + cells,
-        len(keys),
-        parquet=copies,
-        lacking=lacking,
-        clashes=clashes,
-    )
+    return Staged.of(files, names, typed, parquet=copies, lacking=lacking, clashes=clashes)
 
 
-def _schema(path: Path) -> pa.Schema:
-    import pyarrow.parquet as pq
+def open_parquet(path: Path) -> Any:
+    import pyarrow.parquet as pq  # which a command that reads only text does without
 
-    return pq.read_schema(path)
+    return pq.ParquetFile(path)
+
+
+def schema_of(path: Path) -> pa.Schema:
+    with open_parquet(path) as file:
+        return file.schema_arrow
 
 
 def _clashing_files(
@@ -77,13 +66,11 @@ def _clashing_files(
 
 def _survives(path: Path, field: pa.Field, read_as: pa.DataType) -> bool:
     """Whether every value of a file's column is the same value in another type."""
-    import pyarrow.parquet as pq
-
     rounded = pa.types.is_decimal(field.type) and pa.types.is_floating(read_as)
     convertible = _kind(field.type) == _kind(read_as) and not rounded
     if convertible and _kind(read_as) == "text":
         return True
-    with pq.ParquetFile(path) as file:
+    with open_parquet(path) as file:
         for batch in file.iter_batches(columns=[field.name]):
             if batch[0].null_count == len(batch):
                 continue
@@ -116,7 +103,7 @@ def types_to_restore(paths: Sequence[Path]) -> dict[str, pa.DataType]:
     """The columns whose unit or time zone, the same in every file, DuckDB does not keep."""
     held: dict[str, set[pa.DataType]] = {}
     for path in paths:
-        for field in _schema(path):
+        for field in schema_of(path):
             held.setdefault(field.name, set()).add(field.type)
     agreed = {name: types.pop() for name, types in held.items() if len(types) == 1}
     return {
@@ -128,16 +115,12 @@ def types_to_restore(paths: Sequence[Path]) -> dict[str, pa.DataType]:
 
 def require_lossless(paths: Sequence[Path], read_as: Mapping[str, pa.DataType]) -> None:
     """Refuse to copy values that the types they are read as cannot hold."""
-    import pyarrow.parquet as pq
-
-    for file in map(pq.ParquetFile, paths):
+    for file in map(open_parquet, paths):
         for field in file.schema_arrow:
             held, read = field.type, read_as.get(field.name, field.type)
             rounded = pa.types.is_decimal(held) and not pa.types.is_decimal(read)
-            if pa.types.is_timestamp(held) and (held.unit, getattr(read, "unit", "")) == (
-                "ns",
-                "us",
-            ):
+            is_in_nanos = pa.types.is_timestamp(held) and held.unit == "ns"
+            if is_in_nanos and getattr(read, "unit", None) == "us":
                 nanos = (pc.nanosecond(b[0]) for b in file.iter_batches(columns=[field.name]))
                 rounded = any(pc.max(part).as_py() for part in nanos)
             if rounded:
@@ -149,10 +132,8 @@ def require_lossless(paths: Sequence[Path], read_as: Mapping[str, pa.DataType]) 
 
 def pandas_categoricals(paths: Sequence[Path]) -> dict[str, Declared]:
     """What the first file declares. An order is kept only if every file has the same."""
-    import pyarrow.parquet as pq
-
     try:
-        columns = (pq.read_schema(paths[0]).pandas_metadata or {}).get("columns", ())
+        columns = (schema_of(paths[0]).pandas_metadata or {}).get("columns", ())
     except json.JSONDecodeError:
         raise Bin2SqlError(
             f"the pandas metadata of {paths[0]} is damaged. Save it again."
@@ -167,9 +148,7 @@ def pandas_categoricals(paths: Sequence[Path]) -> dict[str, Declared]:
 
 
 def _order(path: Path, name: str) -> Declared:
-    import pyarrow.parquet as pq
-
-    with pq.ParquetFile(path) as file:
+    with open_parquet(path) as file:
         if name not in file.schema_arrow.names or not file.metadata.num_rows:
             return Declared()
         # Parquet keeps a dictionary of text, but not one of numbers.

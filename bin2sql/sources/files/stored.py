@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from bin2sql.sources.files.csv_layout import Layout
 from bin2sql.sources.files.database import Scratch, path_text, text
@@ -32,6 +32,20 @@ class Staged:
     lacking: Mapping[int, Sequence[Path]] = field(default_factory=dict)  # files, by column
     clashes: Mapping[int, str] = field(default_factory=dict)  # how the files' types differ
 
+    @classmethod
+    def of(
+        cls,
+        files: Sequence[DataFile],
+        names: Sequence[str],
+        storage: Sequence[Storage],
+        **more: Any,
+    ) -> "Staged":
+        """The files' own columns, followed by those that the names of their folders give."""
+        keys = partition_keys(files, names)
+        cells: list[Storage] = ["cells"] * len(keys)
+        paths = [file.path for file in files]
+        return cls(paths, [*names, *keys], [*storage, *cells], len(keys), **more)
+
     @property
     def own_columns(self) -> int:
         """How many of the first columns are in the files themselves."""
@@ -49,13 +63,11 @@ def partition_keys(files: Sequence[DataFile], names: Sequence[str]) -> list[str]
     return [key for key in keys if key.casefold() not in taken]
 
 
-def select_stored(
-    files: Sequence[DataFile], reader: str, names: Sequence[str], keys: Sequence[str]
-) -> str:
+def select_stored(files: Sequence[DataFile], reader: str, names: Sequence[str]) -> str:
     """A SELECT over a reader of several files, with their partition columns at the end."""
     file_columns = ", ".join(f"c{place}" for place in range(len(names)))
     columns = [file_columns]
-    for place, key in enumerate(keys, len(names)):
+    for place, key in enumerate(partition_keys(files, names), len(names)):
         columns.append(f"{partition_value(files, key)} AS c{place}")
     columns.append(f"{FILE_INDEX} AS {FILE}")
     return f"SELECT {', '.join(columns)} FROM {reader} AS files({file_columns})"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import duckdb
 
-from bin2sql.errors import Bin2SqlError
+from bin2sql.errors import Bin2SqlError, several
 from bin2sql.messages import notes
 from bin2sql.sources.files.csv_layout import is_word
 from bin2sql.sources.files.database import text
@@ -39,7 +39,7 @@ def drop_header_rows(connection: duckdb.DuckDBPyConnection, headers: Sequence[He
             [(rows,)] = connection.execute(f"DELETE FROM stored WHERE {is_header}").fetchall()
             dropped += rows
     if dropped:
-        lines = "1 line" if dropped == 1 else f"{dropped:,} lines"
+        lines = several(dropped, "line")
         notes.warning(f"Passed over {lines} that only repeated or underlined the header.")
 
 

@@ -17,13 +17,8 @@ from bin2sql.counts.columns import OUTSIDE_DAYS, value_type
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import progress, repeated_step
 from bin2sql.naming import ColumnNames
-from bin2sql.sources.chosen_rows import TypedColumn, named_in, require_valid, settle
-from bin2sql.sources.files.database import (
-    allow_long_rows,
-    arrow_types,
-    first_line,
-    quoted,
-)
+from bin2sql.sources.chosen_rows import TypedColumn, require_valid, settle
+from bin2sql.sources.files.database import allow_long_rows, arrow_types, first_line, quoted
 from bin2sql.sources.files.delimited import DelimitedFiles
 from bin2sql.sources.files.inference import Inference, type_flag
 from bin2sql.sources.files.options import FileOptions, read_otherwise
@@ -50,9 +45,8 @@ class FileTable:
         choice: RowChoice,
     ) -> None:
         self._choice, self._known = choice, known
-        self._as_recorded: dict[
-            tuple[str, str], FileTable
-        ] = {}  # the same cells, under one recorded flag
+        # The same cells, as each recorded option of the spec's own file would read them.
+        self._as_recorded: dict[tuple[str, str], FileTable] = {}
         self._settled: dict[str, str] = {}  # for a relation, the table of which rows are chosen
         self._fingerprint: str | None = None
         self.connection, self.staged, self._options = connection, staged, options
@@ -285,7 +279,7 @@ class FileTable:
 
     def _named(self) -> list[str]:
         """The typed values of the columns that the conditions read, under their own names."""
-        places = named_in(self._choice, self.names)
+        places = self.names.named_in(*self._choice.typed.values())
         return [f"{self._operand(place)} AS {quoted(self.names[place])}" for place in places]
 
     def _operand(self, place: int) -> str:

@@ -18,7 +18,7 @@ from bin2sql.disk import PathLike, absolute_path, replacing
 from bin2sql.errors import Bin2SqlError
 from bin2sql.sources.files.database import VECTOR_ROWS, make_room, quoted, scratch_database, text
 from bin2sql.sources.files.finding import DAMAGED_GZIP, Format, format_of, is_gzip, suffix_of
-from bin2sql.sources.files.parquet import require_lossless, types_to_restore
+from bin2sql.sources.files.parquet import require_lossless, schema_of, types_to_restore
 from bin2sql.sources.files.stored import OBJECT
 from bin2sql.sources.files.table import FileTable
 
@@ -138,10 +138,8 @@ def require_replaceable(path: PathLike, inputs: Sequence[str], outputs: Sequence
 def _last_column(path: Path, first_line: bytes, more: bytes) -> str | None:
     """The name of a data file's last column, or None if the file has no rows to lose."""
     if format_of(path) == "parquet":
-        import pyarrow.parquet as pq
-
         try:
-            return str(pq.read_schema(path).names[-1])
+            return str(schema_of(path).names[-1])
         except (pa.ArrowException, OSError, IndexError):
             return ""
     if format_of(path) == "json":

@@ -258,6 +258,10 @@ class Dialect:
     def cast(self, operand: str, sql_type: str) -> str:
         return f"CAST({operand} AS {self.casts.get(sql_type, sql_type)})"
 
+    def bounded(self, query: str, most: int) -> str:
+        """A query for at most so many of another's rows."""
+        return self.first_rows.format(columns="*", source=f"(\n{query}\n) AS bounded", count=most)
+
     def to_bigint(self, number: str) -> str:
         """SQL for a column of any numeric type as a BIGINT."""
         if self.numbers.to_bigint:
