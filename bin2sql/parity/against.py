@@ -22,7 +22,7 @@ from bin2sql.spec.outputs import BIN_KINDS, POINTS
 from bin2sql.spec.plan import Plan
 from bin2sql.spec.score_columns import MILLION, PROBABILITY, TOTAL_KINDS
 from bin2sql.spec.values import ValueType
-from bin2sql.sql.layout import query
+from bin2sql.sql.layout import group_by
 from bin2sql.sql.names import SOURCE, reported_column
 from bin2sql.sql.select import binner, staged_columns
 from bin2sql.sql.user_sql import one_expression
@@ -136,12 +136,12 @@ def _pairs(
     types = Binning.of(step.feature for step in item.plan).column_types
     has_example = len(types) == 1 and "boolean" not in types.values()
     items = [f"{sql} AS bin2sql_{key}" for key, sql in keys.items()]
-    totals = ["bin2sql_ours", "bin2sql_theirs", "COUNT(*) AS n"]
+    totals = []
     if has_example:
         items.append(f"{column(next(iter(types)))} AS bin2sql_input")
         totals.append("MIN(bin2sql_input) AS example")
-    grouped = query(totals, f"(\n{stages.query(items)}\n) AS paired")
-    grouped += f"\nGROUP BY {', '.join(f'bin2sql_{key}' for key in keys)}"
+    names_of_keys = [f"bin2sql_{key}" for key in keys]
+    grouped = group_by(stages.query(items), names_of_keys[:2], totals, finer=names_of_keys[2:])
     try:
         cells = engine.cells(dialect.bounded(grouped, MAX_FETCHED + 1))
     except Bin2SqlError as error:
@@ -151,7 +151,7 @@ def _pairs(
             f"{item.sql} has over {MAX_FETCHED:,} values, so it is not what {item.output} gives."
         )
     lists = [cell.to_pylist() if isinstance(cell, pa.Array) else cell for cell in cells]
-    for ours, other, rows, *example in zip(*lists, strict=True):
+    for ours, other, *example, rows in zip(*lists, strict=True):
         yield _Pair(_plain(ours), _plain(other), int(rows), dict(zip(types, example, strict=False)))
 
 

@@ -16,13 +16,13 @@ from bin2sql.messages import notes
 from bin2sql.naming import ColumnNames
 from bin2sql.parity.compare import Answers, Comparison, compare, row_at
 from bin2sql.parity.forms import FeatureForm, answers_for
-from bin2sql.parity.results import SHOWN, CheckResult, Mismatch, add_rows
+from bin2sql.parity.results import SHOWN, CheckResult, Mismatch, add_mismatches
 from bin2sql.spec.rules import Closed, Grid, Intervals, Rule
 from bin2sql.spec.transform import Array, bin_ids, require_comparable
 from bin2sql.sql.case import id_case
 from bin2sql.sql.inputs import axis_ids, part_values
 from bin2sql.sql.joins import Lookup
-from bin2sql.sql.layout import query
+from bin2sql.sql.layout import group_by, query
 from bin2sql.sql.names import NAME_CASES, SOURCE, cased, quote, reported_column, with_name_case
 from bin2sql.wording import command, flag
 
@@ -107,7 +107,9 @@ class EngineTable:
             verdict = self._cross_rows(form)
         else:
             verdict = self._expression_rows(form)
-        add_rows(result, form.name, verdict.rows, verdict.wrong_rows, verdict.mismatches)
+        result.features[form.name].rows += verdict.rows
+        result.features[form.name].wrong_rows += verdict.wrong_rows
+        add_mismatches(result, verdict.mismatches)
 
     def _column_rows(self, form: FeatureForm, column: str) -> _Verdict:
         """The verdict on a feature of one column.
@@ -143,9 +145,8 @@ class EngineTable:
             mismatches += [replace(item, feature=cross.name) for item in verdict.mismatches]
 
         beside = replace(form, lookup=Lookup([*ids, *form.lookup.expressions], form.lookup.joins))
-        keys = [f"answer_{i}" for i in range(len(beside.lookup.expressions))]
-        sql = query([*keys, "COUNT(*) AS n"], f"(\n{beside.select([], self.source)}\n) AS binned")
-        *cells, rows = self.engine.cells(f"{sql}\nGROUP BY {', '.join(keys)}")
+        grouped = group_by(beside.select([], self.source), beside.answer_names)
+        *cells, rows = self.engine.cells(grouped)
         arrays, counts = [to_array(cross.name, column) for column in cells], _counts(rows)
         combinations = list(zip(*(axis.to_pylist() for axis in arrays[: len(ids)]), strict=True))
         assert isinstance(cross.rule, Grid)
@@ -175,15 +176,11 @@ class EngineTable:
             items[f"bin2sql_x_{place}"] = stored.value
             if stored.key:
                 items[f"bin2sql_key_{place}"] = stored.key
-        answers = [f"answer_{i}" for i in range(len(form.outputs))]
         binned = form.select([f"{sql} AS {alias}" for alias, sql in items.items()], self.source)
-        fetched = [*(f"bin2sql_x_{place}" for place in range(len(storages))), *answers]
-        grouped = query([*fetched, "COUNT(*) AS n"], f"(\n{binned}\n) AS binned")
-        grouped = f"(\n{grouped}\nGROUP BY {', '.join([*items, *answers])}\n) AS grouped"
-        sql = self.engine.dialect.first_rows.format(
-            columns="*", source=grouped, count=MAX_FETCHED + 1
-        )
-        *cells, rows = self.engine.cells(sql)
+        fetched = [f"bin2sql_x_{place}" for place in range(len(storages))]
+        finer = [alias for alias in items if alias not in fetched]
+        grouped = group_by(binned, [*fetched, *form.answer_names], finer=finer)
+        *cells, rows = self.engine.cells(self.engine.dialect.bounded(grouped, MAX_FETCHED + 1))
         if len(rows) > MAX_FETCHED:
             raise Bin2SqlError(
                 f"to check {feature.name!r}, each combination of its columns' values is fetched, "
@@ -253,14 +250,13 @@ class EngineTable:
             keys += [id_case(side, self.engine.dialect, column) for side in sides]
         named = {f"bin2sql_key_{i}": key for i, key in enumerate(keys)}
         first = [f"{sql} AS {alias}" for alias, sql in {"bin2sql_x": stored.value, **named}.items()]
-        answers = [f"answer_{i}" for i in range(len(form.outputs))]
-        ends = ["bin2sql_x"] if by_value else ["MIN(bin2sql_x) AS low", "MAX(bin2sql_x) AS high"]
-        items = ["COUNT(*) AS n", "COUNT(bin2sql_x) AS filled", *answers, *ends]
-        grouped_by = [*named, *answers, *(ends if by_value else [])]
-        sql = query(items, f"(\n{form.select(first, self.source)}\n) AS binned")
-        rows, filled, *rest = self.engine.cells(f"{sql}\nGROUP BY {', '.join(grouped_by)}")
-        values = [self.engine.stored_values(name, end, storage) for end in rest[len(answers) :]]
-        in_sql = [to_array(name, cells) for cells in rest[: len(answers)]]
+        binned, answers = form.select(first, self.source), form.answer_names
+        ends = [] if by_value else ["MIN(bin2sql_x) AS low", "MAX(bin2sql_x) AS high"]
+        selected = [*answers, "bin2sql_x"] if by_value else answers
+        grouped = group_by(binned, selected, [*ends, "COUNT(bin2sql_x) AS filled"], list(named))
+        *cells, filled, rows = self.engine.cells(grouped)
+        values = [self.engine.stored_values(name, end, storage) for end in cells[len(answers) :]]
+        in_sql = [to_array(name, column) for column in cells[: len(answers)]]
         return _RowGroups(values[0], values[-1], _counts(rows), _counts(filled), in_sql)
 
     def _joined_once(self, form: FeatureForm, name: str, storage: pa.DataType) -> _RowGroups:

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from bin2sql.counts.columns import ARROW_TYPES, nan_as_null
 from bin2sql.messages import progress
-from bin2sql.parity.compare import Answers, Comparison, compare, row_at
+from bin2sql.parity.compare import Answers, Comparison, compare, record, row_at
 from bin2sql.parity.forms import CardForm, FeatureForms, Form, every_score, on_given_scores
 from bin2sql.parity.probes.features import ProbeRows, probe_rows
 from bin2sql.parity.probes.scorecard import CARD_STORAGE, card_probes
-from bin2sql.parity.results import CheckResult, FeatureResult, add_mismatches, add_rows
+from bin2sql.parity.results import CheckResult
 from bin2sql.parity.runner import Task, run_tasks
 from bin2sql.sources.frame import FrameSource
 from bin2sql.spec.binning import Binning
@@ -40,7 +40,6 @@ def try_probes(features: Sequence[FeatureForms], result: CheckResult) -> None:
     with closing(run_tasks(tasks)) as answers:
         for forms, probe_sets in zip(features, probes, strict=True):
             progress.info(f"Probing {forms.name}")
-            result.features[forms.name] = FeatureResult()
             on_every_type = [(form, next(answers)) for form in forms.on_probes]
             on_own_type = [(form, next(answers)[0]) for form in forms.on_own_type]
             of_own_type = _of_own_type(probe_sets, forms.on_rows.feature)
@@ -76,15 +75,11 @@ def _judge_probes(
     answered: Sequence[tuple[Form, pa.Table]], probes: pa.Table, storage: str, result: CheckResult
 ) -> None:
     """Hold the answers of one feature's forms against Python's. A probe is wrong if any is."""
-    is_wrong = np.zeros(len(probes), dtype=bool)
-    for form, answers in answered:
-        comparison = _compare_answers(form, probes, answers, storage)
-        is_wrong |= comparison.is_wrong
-        add_mismatches(result, comparison.mismatches)
+    comparisons = [_compare_answers(form, probes, answers, storage) for form, answers in answered]
+    is_wrong = np.any([comparison.is_wrong for comparison in comparisons], axis=0)
+    mismatches = [item for comparison in comparisons for item in comparison.mismatches]
     first_form, _ = answered[0]
-    tally = result.features[first_form.name]
-    tally.probes += len(probes)
-    tally.wrong_probes += int(is_wrong.sum())
+    record(result, first_form.name, Comparison(is_wrong, mismatches))
 
 
 def try_rows(forms: Sequence[Form], batch: pa.Table, result: CheckResult) -> None:
@@ -95,8 +90,8 @@ def try_rows(forms: Sequence[Form], batch: pa.Table, result: CheckResult) -> Non
         answered = list(run_tasks([Task(form, [values]) for form, values, _ in inputs]))
         for (form, values, counts), [answers] in zip(inputs, answered, strict=True):
             storage = ", ".join(dict.fromkeys(map(str, values.schema.types)))
-            is_wrong, mismatches = _compare_answers(form, values, answers, storage, counts)
-            add_rows(result, form.name, int(counts.sum()), int(counts[is_wrong].sum()), mismatches)
+            comparison = _compare_answers(form, values, answers, storage, counts)
+            record(result, form.name, comparison, counts)
 
 
 def _compare_answers(

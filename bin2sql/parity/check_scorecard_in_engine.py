@@ -4,21 +4,21 @@ Each feature's ids are proved on their own. Here the engine also works the score
 from those ids, in a plainer way, and only counts by score and the disagreements leave it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 
 from bin2sql.engines.storage import to_array
-from bin2sql.parity.compare import Answers, compare
+from bin2sql.parity.compare import Answers, compare, record
 from bin2sql.parity.forms import GIVEN_SCORE, CardForm, python_totals
-from bin2sql.parity.results import CARD, CheckResult, add_rows
+from bin2sql.parity.results import CARD, CheckResult
 from bin2sql.spec.score_columns import REASONS, Reason, Scoring
 from bin2sql.sql import literals
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.inputs import part_values
 from bin2sql.sql.joins import Binner
-from bin2sql.sql.layout import case, query
+from bin2sql.sql.layout import case, group_by, query
 from bin2sql.sql.names import SOURCE, reported_column
 from bin2sql.sql.reasons import Points, concatenation, piece, reason_sums, text_if
 from bin2sql.sql.scorecard import score_sql
@@ -38,7 +38,7 @@ def try_card_rows(form: CardForm, source: str, bins: Binner, result: CheckResult
     rows = f"(\n{_plain_answers(form, source, bins)}\n) AS {SOURCE}"
     answers = form.select([f"{SOURCE}.{key} AS {key}" for key in plain], rows)
     # No engine copies a value's SQL across a GROUP BY, as it might into each test below.
-    groups = _grouped(keys, "COUNT(*)", answers)
+    groups = group_by(answers, keys)
 
     items = {key: key for key in keys}
     for i in reasons:  # both are NULL where they agree
@@ -48,16 +48,12 @@ def try_card_rows(form: CardForm, source: str, bins: Binner, result: CheckResult
         differs = " <> ".join(map(dialect.text.exact.format, sides))
         items[answer] = f"CASE WHEN {differs} THEN {text} END"
         items[code] = f"CASE WHEN {differs} THEN {code} END"
-    named = [f"{sql} AS own_{key}" for key, sql in items.items()]
-    verdicts = query([*named, "n AS own_n"], f"(\n{groups}\n) AS counted")
-    summary = _grouped([f"own_{key}" for key in keys], "SUM(own_n)", verdicts)
-    cells = zip([*keys, "n"], form.engine.cells(summary), strict=True)
+    named = [f"{sql} AS judged_{key}" for key, sql in items.items()]
+    verdicts = query([*named, "n AS group_rows"], f"(\n{groups}\n) AS counted")
+    summary = group_by(verdicts, [f"judged_{key}" for key in keys], ["SUM(group_rows) AS all_rows"])
+    *columns, _groups = form.engine.cells(summary)
+    cells = zip([*keys, "n"], columns, strict=True)
     _judge(form, {key: to_array(CARD, column) for key, column in cells}, result)
-
-
-def _grouped(keys: Sequence[str], count: str, rows: str) -> str:
-    selected = query([*keys, f"{count} AS n"], f"(\n{rows}\n) AS grouped")
-    return f"{selected}\nGROUP BY {', '.join(keys)}"
 
 
 def _plain_answers(form: CardForm, source: str, bins: Binner) -> str:
@@ -133,7 +129,5 @@ def _judge(form: CardForm, summary: Mapping[str, pa.Array], result: CheckResult)
         else:
             [python] = python_totals(scoring, [total], pa.table({GIVEN_SCORE: scores}))
         outputs.append(Answers(total.name, python, sql))
-    is_wrong, mismatches = compare(
-        CARD, "ids", outputs, lambda place: f"a score of {scores[place]}", counts
-    )
-    add_rows(result, CARD, int(counts.sum()), int(counts[is_wrong].sum()), mismatches)
+    comparison = compare(CARD, "ids", outputs, lambda place: f"a score of {scores[place]}", counts)
+    record(result, CARD, comparison, counts)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from bin2sql.counts.columns import cell_at
-from bin2sql.parity.results import SHOWN, Mismatch
+from bin2sql.parity.results import SHOWN, CheckResult, FeatureResult, Mismatch, add_mismatches
 from bin2sql.spec.transform import Array
 
 
@@ -58,6 +58,20 @@ def compare(
             Mismatch(feature, output.column, input_at(place), stored_as, python, sql, count)
         )
     return Comparison(is_wrong, mismatches)
+
+
+def record(
+    result: CheckResult, feature: str, comparison: Comparison, rows: Array | None = None
+) -> None:
+    """Add a comparison to a result: of probes, or of values that each stand for some `rows`."""
+    tally, is_wrong = result.features.setdefault(feature, FeatureResult()), comparison.is_wrong
+    if rows is None:
+        tally.probes += len(is_wrong)
+        tally.wrong_probes += int(is_wrong.sum())
+    else:
+        tally.rows += int(rows.sum())
+        tally.wrong_rows += int(rows[is_wrong].sum())
+    add_mismatches(result, comparison.mismatches)
 
 
 def row_at(inputs: pa.Table, place: int) -> Any:

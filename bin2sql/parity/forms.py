@@ -4,7 +4,6 @@ A form is one way in which `generate` writes a feature's outputs or a scorecard'
 a CASE or a join.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -37,45 +36,16 @@ _SIMULATED_ROWS = "bin2sql_rows"
 Totals = Callable[[str], tuple[Sequence[str], Stages]]
 
 
-class Form(ABC):
-    """Some SQL, the engine to run it on, and Python's answers."""
-
-    dialect: Dialect
-    engine: Engine
-    columns: Mapping[str, str]  # how the SQL spells the name of each column that it reads
-
-    @property
-    @abstractmethod
-    def name(self) -> str:
-        """The name of its feature in the results, or `CARD` for a scorecard's totals."""
-
-    @property
-    @abstractmethod
-    def features(self) -> Sequence[Feature]: ...
-
-    @property
-    @abstractmethod
-    def output_names(self) -> list[str]: ...
-
-    @abstractmethod
-    def expected(self, rows: pa.Table) -> list[Array]:
-        """Each output's value for each row."""
-
-    @abstractmethod
-    def select(self, first: Sequence[str], source: str) -> str:
-        """A query for some columns and then the outputs, in SQL that the engine reads."""
-
-
 @dataclass(frozen=True)
-class FeatureForm(Form):
-    """One form of a feature's SQL, and the engine to run it on."""
+class FeatureForm:
+    """One form of a feature's SQL, the engine to run it on, and Python's answers."""
 
     feature: Feature
     outputs: Sequence[Output]
     lookup: Lookup
     dialect: Dialect
     engine: Engine
-    columns: Mapping[str, str]
+    columns: Mapping[str, str]  # how the SQL spells the name of each column that it reads
 
     @property
     def name(self) -> str:
@@ -89,11 +59,17 @@ class FeatureForm(Form):
     def output_names(self) -> list[str]:
         return [output.name for output in self.outputs]
 
+    @property
+    def answer_names(self) -> list[str]:
+        """What `select` calls the outputs."""
+        return [f"answer_{i}" for i in range(len(self.lookup.expressions))]
+
     def expected(self, rows: pa.Table) -> list[Array]:
         return python_answers(self.feature, self.outputs, rows)
 
     def select(self, first: Sequence[str], source: str) -> str:
-        answers = [f"{sql} AS answer_{i}" for i, sql in enumerate(self.runnable.expressions)]
+        """A query for some columns and then the outputs, in SQL that the engine reads."""
+        answers = map("{} AS {}".format, self.runnable.expressions, self.answer_names)
         return query([*first, *answers], source, self.runnable.joins)
 
     @cached_property
@@ -120,8 +96,8 @@ class FeatureForms:
 
 
 @dataclass(frozen=True)
-class CardForm(Form):
-    """One form of the SQL for some totals, and the engine to run it on."""
+class CardForm:
+    """One form of the SQL for some totals, the engine to run it on, and Python's answers."""
 
     scoring: Scoring
     totals: Sequence[Total]
@@ -162,6 +138,9 @@ class CardForm(Form):
     def _simulated(self) -> str:
         sql = self._query([f"{SOURCE}.*"], f"{_SIMULATED_ROWS} AS {SOURCE}")
         return to_duckdb(parse(sql, self.dialect), self.dialect)
+
+
+Form = FeatureForm | CardForm
 
 
 def python_answers(feature: Feature, outputs: Sequence[Output], rows: pa.Table) -> list[Array]:

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from bin2sql.counts.columns import ARROW_TYPES
-from bin2sql.parity.compare import Answers, Comparison, compare, row_at
+from bin2sql.parity.compare import Answers, compare, record, row_at
 from bin2sql.parity.forms import every_score, of_the_score, python_answers, python_totals
 from bin2sql.parity.probes.features import probe_rows
 from bin2sql.parity.probes.scorecard import CARD_STORAGE, card_probes
-from bin2sql.parity.results import CARD, CheckResult, FeatureResult, add_mismatches, add_rows
+from bin2sql.parity.results import CARD, CheckResult
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.plan import Plan
 from bin2sql.spec.transform import Array
@@ -48,16 +48,9 @@ def expected_outputs(plan: Plan, rows: pa.Table) -> dict[str, Array]:
 
 def try_module_probes(module: Module, plan: Plan, result: CheckResult) -> None:
     """Score every probe, and ask for the probability and the band of every score."""
-
-    def record(owner: str, comparison: Comparison) -> None:
-        tally = result.features.setdefault(owner, FeatureResult())
-        tally.probes += len(comparison.is_wrong)
-        tally.wrong_probes += int(comparison.is_wrong.sum())
-        add_mismatches(result, comparison.mismatches)
-
     for owner, storage, rows in record_probes(plan):
         outputs = _scored(module, plan, whole_records(plan, rows))
-        record(owner, compare(owner, storage, outputs, partial(row_at, rows)))
+        record(result, owner, compare(owner, storage, outputs, partial(row_at, rows)))
     if plan.scoring and (totals := of_the_score(plan.totals)):
         rows = every_score(plan.scoring)
         scores = rows[0].to_pylist()
@@ -67,7 +60,7 @@ def try_module_probes(module: Module, plan: Plan, result: CheckResult) -> None:
                 totals, python_totals(plan.scoring, totals, rows), strict=True
             )
         ]
-        record(CARD, compare(CARD, "int", outputs, scores.__getitem__))
+        record(result, CARD, compare(CARD, "int", outputs, scores.__getitem__))
 
 
 def try_module_rows(module: Module, plan: Plan, rows: pa.Table, result: CheckResult) -> None:
@@ -78,8 +71,8 @@ def try_module_rows(module: Module, plan: Plan, rows: pa.Table, result: CheckRes
     for owner, names in owners.items():
         if names:
             outputs, each_once = [answers[name] for name in names], np.ones(len(rows), int)
-            is_wrong, mismatches = compare(owner, "", outputs, partial(row_at, rows), each_once)
-            add_rows(result, owner, len(rows), int(is_wrong.sum()), mismatches)
+            comparison = compare(owner, "", outputs, partial(row_at, rows), each_once)
+            record(result, owner, comparison, each_once)
 
 
 def _scored(module: Module, plan: Plan, rows: pa.Table) -> Sequence[Answers]:

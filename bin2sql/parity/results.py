@@ -110,15 +110,6 @@ def _as_json(item: Mismatch) -> dict[str, Any]:
     return {**asdict(item), "input": shown(item.input), "sql": _plain(item.sql)}
 
 
-def add_rows(
-    result: CheckResult, feature: str, rows: int, wrong_rows: int, mismatches: Sequence[Mismatch]
-) -> None:
-    """Record the outcome of running one feature's SQL on some rows of the data."""
-    result.features[feature].rows += rows
-    result.features[feature].wrong_rows += wrong_rows
-    add_mismatches(result, mismatches)
-
-
 def add_mismatches(result: CheckResult, mismatches: Sequence[Mismatch]) -> None:
     """Add to the examples, up to the limit. One that is there already gains the rows."""
     for new in mismatches:

@@ -54,6 +54,17 @@ def query(items: Iterable[str], source: str, joins: Iterable[str] = ()) -> str:
     return "\n".join(["SELECT", indent(",\n".join(items)), f"FROM {source}", *joins])
 
 
+def group_by(
+    rows: str, keys: Sequence[str], totals: Sequence[str] = (), finer: Sequence[str] = ()
+) -> str:
+    """A query for the keys and totals of each group of another's rows, and last their count `n`.
+
+    The columns in `finer` part the groups too, but are not selected.
+    """
+    selected = query([*keys, *totals, "COUNT(*) AS n"], f"(\n{rows}\n) AS grouped")
+    return f"{selected}\nGROUP BY {', '.join([*keys, *finer])}"
+
+
 def sum_sql(terms: Sequence[str]) -> str:
     """A sum, with a long one in bracketed runs, as engines limit the depth of an expression."""
     while len(terms) > RUN:

@@ -16,7 +16,7 @@ from bin2sql.parity.check_in_memory import try_card_probes, try_probes, try_rows
 from bin2sql.parity.check_scorecard_in_engine import try_card_rows
 from bin2sql.parity.forms import Form
 from bin2sql.parity.generated_sql import generated_card_forms, generated_forms, outdated_tables
-from bin2sql.parity.results import CARD, CheckResult, FeatureResult
+from bin2sql.parity.results import CheckResult
 from bin2sql.parity.saved_sql import saved_forms
 from bin2sql.sources.base import Source, key_columns
 from bin2sql.sources.warehouse import EngineSource
@@ -94,7 +94,6 @@ def run_check(
         try_probes(forms, result)
         if card:
             progress.info("Probing the scorecard")
-            result.features[CARD] = FeatureResult()
             try_card_probes(card, result)
         on_rows = [feature_forms.on_rows for feature_forms in forms]
         if table:

@@ -5,8 +5,8 @@ from datetime import datetime
 import pyarrow as pa
 
 from bin2sql import Bin2SqlError, Feature, generate
-from bin2sql.parity.probes.awkward_values import storages_for
 from bin2sql.parity.probes.expressions import probe_table
+from bin2sql.parity.probes.values import storages_for
 from bin2sql.sources.expressions import evaluate
 from bin2sql.spec.expressions.expression import parse_expression
 from bin2sql.spec.rules import MISSING, UNSEEN

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bin2sql.parity.probes.awkward_values import Rows, as_table, candidates, storages_for
 from bin2sql.parity.probes.solving import landing_rows
+from bin2sql.parity.probes.values import Rows, as_table, candidates, distinct, storages_for
 from bin2sql.sources.expressions import evaluate
 from bin2sql.spec.expressions.expression import Expression
 from bin2sql.spec.expressions.terms import ARITHMETIC, EQUALITIES, INEQUALITIES, Term
@@ -55,7 +55,7 @@ def probe_table(
         rows += chain.from_iterable(landing_rows(part, aims, storages, general))
     if not dialect.text.holds_nul:
         rows = [row for row in rows if not any(_has_nul(value) for value in row)]
-    table = as_table(list({repr(row): row for row in rows}.values()), storages)
+    table = as_table(distinct(rows), storages)
     return table.filter(pa.array(within_reach(expression, table, dialect)))
 
 

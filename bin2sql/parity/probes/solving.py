@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bin2sql.parity.probes.awkward_values import MOMENTS, NUMBERS, Rows, around, as_table, stored
+from bin2sql.parity.probes.values import MOMENTS, NUMBERS, Rows, around, as_table, stored
 from bin2sql.sources.expressions import evaluate
 from bin2sql.spec.expressions.expression import Expression
 from bin2sql.spec.transform import Array
