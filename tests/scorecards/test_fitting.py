@@ -168,11 +168,17 @@ def test_a_left_out_feature_quotes_the_correlation_of_the_woe(weight):
 
 
 def test_the_estimate_is_near_what_new_rows_show():
-    errors, new = [], loans(30_000, seed=99)
-    for seed in range(12):
-        spec = carded(loans(1000, seed), {**RECIPE, "noise": "optimal"})
-        fit, auc = spec.scorecard.fit, roc_auc_score(new.bad, -spec.transform(new, "score").score)
-        errors.append((fit.fitted.auc - auc, fit.estimated.auc - auc))
+    def auc(spec, rows):
+        return roc_auc_score(rows.bad, -spec.transform(rows, "score").score)
+
+    errors, new, other_card = [], loans(30_000, seed=99), carded(LOANS)
+    for seed in range(1, 13):
+        sample = loans(1000, seed)
+        spec = carded(sample, {**RECIPE, "noise": "optimal"})
+        # Any card does better or worse on one sample by luck, which no estimate can know.
+        expected = auc(spec, new) + auc(other_card, sample) - auc(other_card, new)
+        fit = spec.scorecard.fit
+        errors.append((fit.fitted.auc - expected, fit.estimated.auc - expected))
     fitted, estimated = np.mean(errors, axis=0)
     assert fitted > 0.015
     assert abs(estimated) < fitted / 2

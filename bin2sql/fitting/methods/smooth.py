@@ -206,6 +206,7 @@ class SmoothBinner(Method):
         large_enough = np.ones(rows.shape, dtype=bool)
         if self.min_share is None:
             large_enough &= rows >= self._least_share(rows[0, -1]) * rows[0, -1] * (1 - TOLERANCE)
+            large_enough |= steps.stands_out  # as the few rows with any arrears may
         if self.min_events is None and runs.sums is None:
             class_rows = runs.rows[:, :1, -1:]
             expected = rows * (class_rows / rows[0, -1])

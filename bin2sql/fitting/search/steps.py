@@ -14,6 +14,7 @@ from bin2sql.spec.transform import Array
 _MONOTONIC_ERROR, _MONOTONIC_SHARE = 2.0, 0.03
 _TURN_ERROR, _TURN_SHARE = 8.0, 0.1
 _PREFERENCE = 0.002  # the share of the curve's variation that a preferred cut may give up
+_SURE_GAIN = 16.0  # in χ²
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,18 @@ class Steps:
         There are at most `most` steps, each is an `allowed` run and costs `least_gain`, and their
         rates follow the trend. The search is exact.
         """
-        explained = self._run_means**2 * self._run_information
         costs = np.full(len(allowed), least_gain)
         costs[:-1] += self.is_second_best * (_PREFERENCE * self._variation)
-        worth = np.where(allowed, explained - costs[:, None], -np.inf)
+        worth = np.where(allowed, self._explained - costs[:, None], -np.inf)
         # Rounding keeps the last digits of sums from deciding a tie, or from making a step.
         worth = (worth / max(self._variation, 1)).round(12)
         rates = (self._run_rates / (np.abs(self._run_rates).max() or 1.0)).round(12)
         return TrendSearch(worth, rates).best(MOVES[trend], most)[1]
+
+    @property
+    def stands_out(self) -> Array:
+        """Whether each run differs from the rest beyond doubt, and holds most of the variation."""
+        return np.asarray(self._explained > max(_SURE_GAIN, self._variation / 2))
 
     def plainest_trend(self, asked: str) -> str:
         """The monotonic trend that suits the curve, or under `auto` a freer one if it must be."""
@@ -100,6 +105,10 @@ class Steps:
     def _run_means(self) -> Array:
         sums = between_edges(self._centred * self.information)
         return np.asarray(sums / np.maximum(self._run_information, np.finfo(float).tiny))
+
+    @cached_property
+    def _explained(self) -> Array:
+        return np.asarray(self._run_means**2 * self._run_information)
 
     @cached_property
     def _run_rates(self) -> Array:
