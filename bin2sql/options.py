@@ -7,7 +7,9 @@ line and, for `fit`, a key of a recipe. A field that is None is left to the spec
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypeVar
+
+Record = TypeVar("Record")
 
 FOLDS = 5
 _ALL_COLUMNS = "Also try the columns that are not yet in the spec."
@@ -41,6 +43,12 @@ def options_of(*records: type) -> dict[str, Option]:
     """The options that some records declare, by their keywords."""
     declared = (item for record in records for item in fields(record))
     return {item.name: item.metadata["option"] for item in declared if "option" in item.metadata}
+
+
+def filled_from(arguments: Mapping[str, Any], record: type[Record]) -> Record:
+    """A record of options, from the `locals()` of a function that has a keyword for each field."""
+    declared: Any = record
+    return record(**{item.name: arguments[item.name] for item in fields(declared)})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -93,23 +93,25 @@ def _check_options(
 ) -> None:
     rows.require_data_for_options()
     spec.require_features()
-    faults = {
-        f"{flag('--sql')} is empty. Give the path of a saved file, or leave it out.": sql == "",
-        f"{flag('--data')} is empty. Give a file, a table or a query, or leave it out.": (
-            isinstance(rows.data, str) and not rows.data.strip()
-        ),
-        (
+    if sql == "":
+        raise Bin2SqlError(
+            f"{flag('--sql')} is empty. Give the path of a saved file, or leave it out."
+        )
+    if isinstance(rows.data, str) and not rows.data.strip():
+        raise Bin2SqlError(
+            f"{flag('--data')} is empty. Give a file, a table or a query, or leave it out."
+        )
+    if sql is not None and (shaped or join_tables):
+        raise Bin2SqlError(
             f"{flag('--sql')} checks the file as it is. Leave out {flag('--value')}, "
             f"{flag('--name-case')} and {switch('--join-tables')}."
-        ): (sql is not None and (shaped or join_tables)),
-        f"{switch('--join-tables')} checks the tables in an engine. Give {flag('--engine')}.": (
-            join_tables and rows.engine is None
-        ),
-        (
+        )
+    if join_tables and rows.engine is None:
+        raise Bin2SqlError(
+            f"{switch('--join-tables')} checks the tables in an engine. Give {flag('--engine')}."
+        )
+    if table_name and not join_tables:
+        raise Bin2SqlError(
             f"{flag('--schema')} and {flag('--prefix')} name dimension tables. Add "
             f"{switch('--join-tables')}."
-        ): (table_name and not join_tables),
-    }
-    for message, is_at_fault in faults.items():
-        if is_at_fault:
-            raise Bin2SqlError(message)
+        )

@@ -1,7 +1,7 @@
 """`ScorecardClassifier`: bins and a scorecard as a scikit-learn classifier."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from math import log
 from typing import Any, Self
 
@@ -16,12 +16,9 @@ from bin2sql.api.estimator import BinsEstimator, Training, greater_class, traini
 from bin2sql.api.recount import recount
 from bin2sql.api.scorecard import scorecard
 from bin2sql.api.spec import Spec
-from bin2sql.disk import PathLike
 from bin2sql.errors import Bin2SqlError
-from bin2sql.fitting.settings.choices import MethodLike
-from bin2sql.fitting.settings.recipes import Features
 from bin2sql.messages import notes
-from bin2sql.options import FOLDS, CardOptions, options_of
+from bin2sql.options import CardOptions, options_of
 from bin2sql.scorecards.candidates import risk_term, weights_by_class
 from bin2sql.scorecards.fit import NoPointsError
 from bin2sql.scorecards.options import Settings
@@ -37,6 +34,7 @@ _APART = "bin2sql"  # a name for the spec, so that an input may be called `score
 _ONE_SCORE = "No feature earned points, so every row gets the score of the overall event rate."
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
     """Fits bins and then a scorecard to a target of two classes. Both are in `spec_`.
 
@@ -47,56 +45,23 @@ class ScorecardClassifier(ClassifierMixin, BinsEstimator):  # type: ignore[misc]
     Every prediction comes from the card's whole points, so it is the one that the SQL gives.
     """
 
-    def __init__(
-        self,
-        features: Features | None = None,
-        *,
-        spec: Spec | PathLike | None = None,
-        method: MethodLike = None,
-        settings: Mapping[str, Any] | None = None,
-        positive: Label | None = None,
-        folds: int = FOLDS,
-        points: float | None = None,
-        odds: float | None = None,
-        pdo: float | None = None,
-        range: Iterable[int] | str | None = None,
-        reverse: bool | None = None,
-        base_rate: float | str | None = None,
-        keep: str | Iterable[str] | None = None,
-        exclude: str | Iterable[str] | None = None,
-        protected: str | Iterable[str] | None = None,
-        max_features: int | None = None,
-        max_correlation: float | None = None,
-        max_p: float | None = None,
-        plain: bool | None = None,
-        pairs: int | None = None,
-        bands: int | Iterable[int] | None = None,
-        grades: Iterable[float] | str | None = None,
-        labels: Iterable[str] | None = None,
-    ) -> None:
-        self.features = features
-        self.spec = spec
-        self.method = method
-        self.settings = settings
-        self.positive = positive
-        self.folds = folds
-        self.points = points
-        self.odds = odds
-        self.pdo = pdo
-        self.range = range
-        self.reverse = reverse
-        self.base_rate = base_rate
-        self.keep = keep
-        self.exclude = exclude
-        self.protected = protected
-        self.max_features = max_features
-        self.max_correlation = max_correlation
-        self.max_p = max_p
-        self.plain = plain
-        self.pairs = pairs
-        self.bands = bands
-        self.grades = grades
-        self.labels = labels
+    points: float | None = None
+    odds: float | None = None
+    pdo: float | None = None
+    range: Iterable[int] | str | None = None
+    reverse: bool | None = None
+    base_rate: float | str | None = None
+    keep: str | Iterable[str] | None = None
+    exclude: str | Iterable[str] | None = None
+    protected: str | Iterable[str] | None = None
+    max_features: int | None = None
+    max_correlation: float | None = None
+    max_p: float | None = None
+    plain: bool | None = None
+    pairs: int | None = None
+    bands: int | Iterable[int] | None = None
+    grades: Iterable[float] | str | None = None
+    labels: Iterable[str] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the bins and the card. The columns of an array are called x0, x1 and so on."""

@@ -8,7 +8,7 @@ from bin2sql.api.spec import Spec
 from bin2sql.fitting.comparison import Trial
 from bin2sql.fitting.settings.choices import MethodLike
 from bin2sql.fitting.settings.recipes import Features
-from bin2sql.options import FOLDS, CompareOptions, TargetOptions
+from bin2sql.options import FOLDS, CompareOptions, TargetOptions, filled_from
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.records import Label, TargetType
 from bin2sql.workflow.compare import compare_methods
@@ -72,14 +72,8 @@ def compare(
     spec = Spec({}) if spec is None else spec
     require_spec(spec)
     asked = TargetOptions(target, positive, target_type)
-    how = CompareOptions(
-        all_columns=all_columns,
-        methods=methods,
-        settings=settings or {},
-        folds=folds,
-        joint=joint,
-        fresh=fresh,
-    )
+    settings = settings or {}
+    how = filled_from(locals(), CompareOptions)
     rows = Rows.of(data, options, RowKeywords)
     best, contest = compare_methods(spec, rows, asked, features, how)
     return Comparison(tuple(contest.trials), best, contest.joint_inconsistency)

@@ -6,13 +6,14 @@ from typing import Unpack
 from bin2sql.api.spec import Spec
 from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import notes
-from bin2sql.options import CutoffOptions
+from bin2sql.options import CutoffOptions, filled_from
 from bin2sql.scorecards.cutoffs import Cutoffs, cutoffs_of, require_sound
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.feature import stale_card
 from bin2sql.spec.scorecard import Scorecard
 from bin2sql.wording import flag
 from bin2sql.workflow.cutoffs import CutoffCounter
+from bin2sql.workflow.exclusions import as_texts
 from bin2sql.workflow.rows import Data, NewRowKeywords, Rows
 
 
@@ -41,7 +42,7 @@ def cutoffs(
     spec's protected columns, are compared at the chosen cut-off.
     """
     card = _current_card(spec)
-    choice = CutoffOptions(accept=accept, at=at, gain=gain, loss=loss, base_rate=base_rate)
+    choice = filled_from(locals(), CutoffOptions)
     require_sound(choice, card)
     old_card = None
     if against is not None:
@@ -58,8 +59,7 @@ def cutoffs(
         raise Bin2SqlError(
             f"{flag('--development')} stands in for the spec's source. Give it or the data."
         )
-    columns = by if isinstance(by, Iterable) and not isinstance(by, str) else [by]
-    counter = CutoffCounter(spec, choice, [str(c) for c in columns if c is not None], against)
+    counter = CutoffCounter(spec, choice, as_texts(by), against)
     if data is None:
         scored = counter.of_fitted_rows(Rows.of(development, options, NewRowKeywords))
     else:

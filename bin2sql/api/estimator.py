@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from bin2sql.fitting.settings.choices import Choice, MethodLike
 from bin2sql.fitting.settings.recipes import Features, named_features
 from bin2sql.messages import notes
 from bin2sql.naming import matching
+from bin2sql.options import FOLDS
 from bin2sql.sources.base import Request
 from bin2sql.sources.frame import FrameSource
 from bin2sql.spec.binning import require_spec
@@ -35,16 +36,18 @@ class Training(NamedTuple):
     weight: str | None
 
 
+@dataclass(repr=False, eq=False)
 class BinsEstimator(BaseEstimator):  # type: ignore[misc]
-    """An estimator whose fit is a spec."""
+    """An estimator whose fit is a spec. Its parameters are its fields."""
 
-    features: Features | None
-    spec: Spec | PathLike | None
-    method: MethodLike
-    settings: Mapping[str, Any] | None
-    positive: Label | None
-    folds: int
-    spec_: Spec
+    features: Features | None = None
+    _: KW_ONLY
+    spec: Spec | PathLike | None = None
+    method: MethodLike = None
+    settings: Mapping[str, Any] | None = None
+    positive: Label | None = None
+    folds: int = FOLDS
+    spec_: Spec = field(init=False)
 
     def set_params(self, **params: Any) -> Self:
         """Also takes `method__KEY` and `features__COLUMN__KEY`, for a search over parameters."""

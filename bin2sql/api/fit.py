@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from bin2sql.api.spec import Spec
 from bin2sql.fitting.settings.choices import MethodLike
 from bin2sql.fitting.settings.recipes import Features
-from bin2sql.options import FOLDS, FitOptions, TargetOptions
+from bin2sql.options import FOLDS, FitOptions, TargetOptions, filled_from
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.records import Label, TargetType
 from bin2sql.workflow.fit import fit_spec
@@ -61,16 +61,7 @@ def fit(
     """
     spec = Spec({}) if into is None else into
     require_spec(spec)
-    options = FitOptions(
-        exclude=exclude,
-        protected=protected,
-        method=method,
-        settings=settings or {},
-        folds=folds,
-        name=name,
-        force=force,
-        fresh=fresh,
-        all_columns=all_columns,
-    )
+    settings = settings or {}
+    options = filled_from(locals(), FitOptions)
     rows = Rows.of(data, row_keywords, RowKeywords)
     return fit_spec(spec, rows, TargetOptions(target, positive, target_type), features, options)

@@ -1,7 +1,7 @@
 """`BinningPipeline`: a scikit-learn transformer, and a short flow for notebooks."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,9 +19,6 @@ from bin2sql.api.spec import Spec
 from bin2sql.disk import PathLike
 from bin2sql.errors import Bin2SqlError
 from bin2sql.export.header import headed
-from bin2sql.fitting.settings.choices import MethodLike
-from bin2sql.fitting.settings.recipes import Features
-from bin2sql.options import FOLDS
 from bin2sql.reports.tables import bins_table, summary
 from bin2sql.sources.binned import step_ids
 from bin2sql.sources.frame import FrameSource
@@ -29,7 +26,7 @@ from bin2sql.sources.targets import UnclearEventError
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.outputs import BIN_KINDS, ONE_HOT
 from bin2sql.spec.plan import value_names
-from bin2sql.spec.records import Label, TargetType
+from bin2sql.spec.records import TargetType
 from bin2sql.spec.score_transform import decoded, total_columns
 from bin2sql.spec.transform import Array, bin_places, output_values
 from bin2sql.sql.dialects.registry import get_dialect
@@ -38,6 +35,7 @@ from bin2sql.sql.names import is_table
 from bin2sql.sql.table_script import table_script
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class BinningPipeline(TransformerMixin, BinsEstimator):  # type: ignore[misc]
     """Fits bins to columns, and turns the columns into ids, labels, WoE, rates or one-hot.
 
@@ -49,28 +47,9 @@ class BinningPipeline(TransformerMixin, BinsEstimator):  # type: ignore[misc]
     `sparse_output` is False or `set_output` asks for a DataFrame. The fitted bins are `spec_`.
     """
 
-    def __init__(
-        self,
-        features: Features | None = None,
-        *,
-        spec: Spec | PathLike | None = None,
-        method: MethodLike = None,
-        settings: Mapping[str, Any] | None = None,
-        value: str | Sequence[str] = "id",
-        sparse_output: bool = True,
-        positive: Label | None = None,
-        target_type: TargetType | None = None,
-        folds: int = FOLDS,
-    ) -> None:
-        self.features = features
-        self.spec = spec
-        self.method = method
-        self.settings = settings
-        self.value = value
-        self.sparse_output = sparse_output
-        self.positive = positive
-        self.target_type = target_type
-        self.folds = folds
+    value: str | Sequence[str] = "id"
+    sparse_output: bool = True
+    target_type: TargetType | None = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the bins. The columns of an array are called x0, x1 and so on."""

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from bin2sql.api.spec import Spec
 from bin2sql.messages import notes
-from bin2sql.options import CardOptions, TargetOptions
+from bin2sql.options import CardOptions, TargetOptions, filled_from
 from bin2sql.reports.doubts import card_doubts
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.records import Label
@@ -62,25 +62,7 @@ def scorecard(
     Replacing points that were edited by hand needs `force`.
     """
     require_spec(spec)
-    options = CardOptions(
-        points=points,
-        odds=odds,
-        pdo=pdo,
-        range=range,
-        reverse=reverse,
-        base_rate=base_rate,
-        keep=keep,
-        exclude=exclude,
-        protected=protected,
-        max_features=max_features,
-        max_correlation=max_correlation,
-        max_p=max_p,
-        plain=plain,
-        pairs=pairs,
-        bands=bands,
-        grades=grades,
-        labels=labels,
-    )
+    options = filled_from(locals(), CardOptions)
     rows = Rows.of(data, row_keywords, RowKeywords)
     scored = with_scorecard(spec, rows, TargetOptions(target, positive), options, force)
     if not is_on_command_line():  # which prints them below the card

@@ -107,9 +107,8 @@ def with_alphas(
     levels = [0] * len(methods)
     cells = [sample.cells_of(joint.columns[sample.counts.name]) for sample in samples]
     unbinned = joint.inconsistency(sum(map(joint.key, range(len(cells)), cells)))
-    limit = max(unbinned, min(method.delta for method in methods) * joint.weights.sum()) * (
-        1 + 1e-9
-    )
+    allowed = min(method.delta for method in methods) * joint.weights.sum()
+    limit = max(unbinned, allowed) * (1 + 1e-9)
 
     def key(i: int, bins: Array) -> Array:
         return joint.key(i, np.where(cells[i] < 0, cells[i], bins.searchsorted(cells[i], "right")))

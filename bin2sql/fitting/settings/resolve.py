@@ -142,10 +142,8 @@ def _choose_method(
     if method is SmoothBinner:
         # A parameter such as `max_groups` or `min_samples_leaf` asks for the method that has it.
         other = method_for_any_target(counts, as_categories)
-        if {
-            *recipe.asked_keys,
-            *general_settings,
-        } & other.declared().keys() - method.declared().keys():
+        keys_of_other = other.declared().keys() - method.declared().keys()
+        if keys_of_other & {*recipe.asked_keys, *general_settings}:
             method = other
     return method, {**default_settings, **general_settings}, True
 
