@@ -5,7 +5,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from bin2sql.counts.tally import Tally
 from bin2sql.fitting.folds import deal
-from bin2sql.fitting.search.bin_count import elbow, within_spread
+from bin2sql.fitting.search.cells import elbow, within_spread
 from tests.fitting.samples import fit_one, ids, noisy, rows
 
 

@@ -9,8 +9,15 @@ import numpy as np
 from bin2sql.counts.tally import Tally
 from bin2sql.fitting.methods.base import Found, Sample, Uncapped, bin_count
 from bin2sql.fitting.search.cells import TOLERANCE, borders, class_weights, running, with_first
-from bin2sql.fitting.search.greedy import best_additions
-from bin2sql.fitting.search.split import Scanner, Split, best_first, information, many_cuts, x_log_x
+from bin2sql.fitting.search.split import (
+    Scanner,
+    Split,
+    best_additions,
+    best_first,
+    information,
+    many_cuts,
+    x_log_x,
+)
 from bin2sql.spec.transform import Array
 
 _D2_FEWEST_ROWS = 14

@@ -13,8 +13,15 @@ from bin2sql.fitting.methods import policy
 from bin2sql.fitting.methods.base import CLASS_TARGETS, Found, Method, Sample, bin_count
 from bin2sql.fitting.methods.parameters import parameter, size_floor
 from bin2sql.fitting.methods.unsupervised import equal_shares
-from bin2sql.fitting.search.bin_count import elbow, within_spread
-from bin2sql.fitting.search.cells import TOLERANCE, as_numbers, first_best, rank_levels, running
+from bin2sql.fitting.search.cells import (
+    TOLERANCE,
+    as_numbers,
+    elbow,
+    first_best,
+    rank_levels,
+    running,
+    within_spread,
+)
 from bin2sql.fitting.search.partition import natural_breaks
 from bin2sql.fitting.search.trend import ANY, TrendSearch
 from bin2sql.fitting.shrinkage import NO_MORE_THAN_CHANCE, Variances, effective_rows, outcomes

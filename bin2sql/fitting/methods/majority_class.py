@@ -17,9 +17,8 @@ from bin2sql.fitting.search.cells import (
     majority,
     running,
 )
-from bin2sql.fitting.search.greedy import best_additions
 from bin2sql.fitting.search.merge import merge
-from bin2sql.fitting.search.split import Split, best_first
+from bin2sql.fitting.search.split import Split, best_additions, best_first
 from bin2sql.spec.transform import Array
 
 

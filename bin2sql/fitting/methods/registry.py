@@ -8,7 +8,6 @@ from bin2sql.fitting.methods.base import Method
 from bin2sql.fitting.methods.chi_square import Chi2Binner, ChiMergeBinner
 from bin2sql.fitting.methods.crosses import CrossMethod, GridCross, OptimalCross
 from bin2sql.fitting.methods.entropy import D2Binner, ID3Binner, MantarasBinner, MDLPBinner
-from bin2sql.fitting.methods.equal_width import EqualWidthBinner
 from bin2sql.fitting.methods.jenks import JenksBreaksGrouper, ShrunkJenksGrouper, common_categories
 from bin2sql.fitting.methods.majority_class import (
     AdaptiveBinner,
@@ -20,6 +19,7 @@ from bin2sql.fitting.methods.optimal import OptimalBinner
 from bin2sql.fitting.methods.smooth import SmoothBinner
 from bin2sql.fitting.methods.tree import DecisionTreeBinner
 from bin2sql.fitting.methods.unsupervised import (
+    EqualWidthBinner,
     FrequencyGrouper,
     KMeansBinner,
     ManualBinner,

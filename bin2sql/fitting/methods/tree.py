@@ -17,8 +17,15 @@ from bin2sql.fitting.methods import policy
 from bin2sql.fitting.methods.base import CLASS_TARGETS, WIDE_BIN, Found, Method, Sample, bin_count
 from bin2sql.fitting.methods.parameters import parameter, size_floor
 from bin2sql.fitting.metrics import metric_of, predictions, score
-from bin2sql.fitting.search.bin_count import elbow, within_spread
-from bin2sql.fitting.search.cells import as_numbers, first_best, in_rows, running, with_first
+from bin2sql.fitting.search.cells import (
+    as_numbers,
+    elbow,
+    first_best,
+    in_rows,
+    running,
+    with_first,
+    within_spread,
+)
 from bin2sql.fitting.search.split import Scanner, Split, best_first, explained, gini
 from bin2sql.spec.records import Score
 from bin2sql.spec.transform import Array

@@ -1,4 +1,4 @@
-"""Arithmetic on runs of cells that the methods share."""
+"""Arithmetic on runs of cells that the methods share, and the rules that choose among scores."""
 
 from collections.abc import Sequence
 
@@ -91,3 +91,15 @@ def as_numbers(values: Array) -> Array:
         whole = values.view(np.uint64)
         offsets = (whole - whole[0]).astype(np.float64)
     return np.asarray(offsets / (max(-offsets[0], offsets[-1]) or 1.0))
+
+
+def elbow(scores: Array, floor: float) -> int:
+    """The first size whose next gain is under half the mean gain or the floor; else the last."""
+    gains = np.diff(scores)
+    small = gains < max(gains.sum() / max(len(gains), 1) / 2, floor)
+    return int(np.append(small, True).argmax())
+
+
+def within_spread(scores: Array, spreads: Array) -> int:
+    """The first size that is within the best size's spread of the best."""
+    return first_best(scores, float(spreads[first_best(scores)]) + TOLERANCE)

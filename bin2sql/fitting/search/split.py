@@ -1,6 +1,7 @@
-"""The split search: cut whichever part gains most, again and again."""
+"""The greedy searches: cut whichever part gains most, or add the cut that is best for the whole."""
 
 import heapq
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import islice, pairwise
@@ -176,3 +177,30 @@ def many_cuts(scanner: Scanner, count: int) -> list[int]:
 def _corners(sides: int) -> Array:
     """For each side of a box and each corner, whether the corner is at that side's far end."""
     return np.indices((2,) * sides).reshape(sides, -1, 1) > 0
+
+
+def best_additions(
+    weights: Array, terms: Callable[[Array], Array], score: Callable[[Array, int], Array]
+) -> Iterator[tuple[int, float]]:
+    """Each next cut, with the score that it brings, for as long as the caller goes on.
+
+    `terms` turns bins' class weights into quantities that add up over bins. `score` turns their
+    totals and the number of bins into something to maximise.
+    """
+    totals, size = running(weights), weights.shape[1]
+    current = terms(totals[:, -1:])
+    changes = np.zeros((len(current), size))
+    edges, parts = [0, size], [(0, size)]
+    while len(edges) <= size:
+        for low, high in parts:
+            first, inner, last = totals[:, [low]], totals[:, low + 1 : high], totals[:, [high]]
+            after = terms(inner - first) + terms(last - inner)
+            changes[:, low + 1 : high] = after - terms(last - first)
+        scores = score(current + changes, len(edges))
+        scores[edges[:-1]] = -np.inf
+        start = first_best(scores)
+        yield start, float(scores[start])
+        current = current + changes[:, [start]]
+        place = bisect(edges, start)
+        parts = [(edges[place - 1], start), (start, edges[place])]
+        edges.insert(place, start)
