@@ -23,7 +23,7 @@ def diff(
     rows = Rows.of(data, options, NewRowKeywords)
     rows.require_data_for_options()
     if data is None:
-        return Diff(tuple(changes_between(old, new)))
+        return Diff(tuple(changes_between(old, new)), old=old, new=new)
     from bin2sql.workflow.diff import diff_on_rows
 
     return diff_on_rows(old, new, rows)

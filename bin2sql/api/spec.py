@@ -12,6 +12,7 @@ from bin2sql.reports.table_model import Record
 from bin2sql.spec import edits as editing
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.io.file import SpecFile
+from bin2sql.spec.io.git import committed_spec
 from bin2sql.spec.records import OutputRecord
 from bin2sql.spec.rules import Closed
 from bin2sql.wording import flag
@@ -149,10 +150,10 @@ class Spec(Binning):
         return notebook_tables(self)
 
 
-def load(path: PathLike = "bins.yml") -> Spec:
-    """Read and check a spec file."""
+def load(path: PathLike = "bins.yml", *, git: str | None = None) -> Spec:
+    """Read and check a spec file, or with `git` that file in a branch, tag or commit."""
     file = SpecFile()
-    saved = file.read(path)
+    saved = file.read(path) if git is None else committed_spec(path, git)
     return Spec(**{key.name: getattr(saved, key.name) for key in fields(Binning)}, file=file)
 
 

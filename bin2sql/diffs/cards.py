@@ -36,6 +36,10 @@ class GiniMove:
     old: float | None
     new: float | None
 
+    def __str__(self) -> str:
+        old, new = ("not measured" if x is None else f"{x:z.4f}" for x in (self.old, self.new))
+        return f"Gini, {SAMPLE_WORDS[self.sample]}: {old} -> {new}."
+
 
 @dataclass(frozen=True)
 class CardChanges:
@@ -82,10 +86,7 @@ class CardChanges:
             f"Points of {move.feature}, {move.subject}: {move.old} -> {move.new}."
             for move in self.moves[:_MOST_NAMED]
         ]
-        for gini in self.ginis:
-            old, new = ("not measured" if x is None else f"{x:z.4f}" for x in (gini.old, gini.new))
-            sentences.append(f"Gini, {SAMPLE_WORDS[gini.sample]}: {old} -> {new}.")
-        return sentences
+        return sentences + [str(gini) for gini in self.ginis]
 
 
 def _points(card: Scorecard) -> dict[str, dict[int, int]]:

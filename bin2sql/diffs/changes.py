@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -80,6 +80,8 @@ class Diff:
     changes: tuple[Change, ...]
     moves: tuple[Move, ...] | None = None  # None without data
     scores: ScoreMoves | None = None  # None without data and two usable scorecards
+    old: Binning = field(kw_only=True, compare=False, repr=False)
+    new: Binning = field(kw_only=True, compare=False, repr=False)
 
     @property
     def ok(self) -> bool:
@@ -88,6 +90,12 @@ class Diff:
 
     def __bool__(self) -> bool:
         return self.ok
+
+    def markdown(self, title: str | None = None) -> str:
+        """For a pull request: the effect first, and then a table for each changed feature."""
+        from bin2sql.diffs.markdown import markdown_text
+
+        return markdown_text(self, title)
 
 
 def changes_between(old: Binning, new: Binning) -> Iterator[Change]:

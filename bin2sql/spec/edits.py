@@ -336,9 +336,10 @@ def _labelled(new: Feature, old: Feature, sources: Sequence[Sequence[int]]) -> F
             return None
         joined = " + ".join(dict.fromkeys(filter(None, (named[i] for i in olds))))
         # `split` tells two parts apart by their ranges, which must not outlive their cuts.
-        old_range = f" {before[olds[0]]}"
-        if len(olds) == 1 and old.cuts is not None and joined.endswith(old_range):
-            return f"{joined.removesuffix(old_range)} {after[bin_id]}"
+        if len(olds) == 1 and old.cuts is not None:
+            old_range = f" {before[olds[0]]}"
+            if joined.endswith(old_range):
+                return f"{joined.removesuffix(old_range)} {after[bin_id]}"
         return joined
 
     return _with_own_labels(new, [label(bin_id, olds) for bin_id, olds in enumerate(sources)])

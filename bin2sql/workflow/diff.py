@@ -27,7 +27,7 @@ def diff_on_rows(old: Binning, new: Binning, rows: Rows) -> Diff:
         moves, scores = tuple(bin_moves(opened.source, pairs)), None
         if old.scorecard and new.scorecard:
             scores = score_moves(opened.source, old, new)
-        return Diff(changes, moves, scores)
+        return Diff(changes, moves, scores, old=old, new=new)
 
 
 def _knowing_most(rows: Rows, old: Binning, new: Binning) -> Binning:

@@ -1,10 +1,11 @@
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+"""`bin2sql diff`."""
+
+from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from bin2sql.cli.options import (
     counting_options,
@@ -14,166 +15,104 @@ from bin2sql.cli.options import (
     spec_option,
 )
 from bin2sql.cli.printing import emit, emit_json, records_table
-from bin2sql.diffs.changes import Change, Diff, ScoreMoves
-from bin2sql.errors import listing
+from bin2sql.diffs.changes import Diff
+from bin2sql.diffs.sentences import by_feature, change_lines, effect, moved_rows
+from bin2sql.errors import Bin2SqlError
 from bin2sql.masking import printable
-from bin2sql.reports.formatting import cell, figure, sample
-from bin2sql.spec.values import spell
+from bin2sql.messages import notes
+from bin2sql.spec.io.git import NotInCommit
 
-_HEADINGS = _ADDED, _REMOVED, _BINS, _POINTS, _OUTPUTS, _SPEC = (
-    "Features added",
-    "Features removed",
-    "Bins changed",
-    "Points changed",
-    "Labels, rates or reasons changed",
-    "Also changed",
-)
-_OF_BINS = ("input", "type", "closed", "merge", "columns", "bins", "cut", "category", "combination")
+if TYPE_CHECKING:
+    from bin2sql.api.spec import Spec
 
 
 @click.command()
-@click.argument("old")
+@click.argument("old", required=False)
 @click.argument("new", required=False)
+@click.option("--git", metavar="REF", help="Read OLD as it is in this branch, tag or commit.")
 @click.option("--data", metavar="DATA", help="Also count the rows that change bin, score or band.")
 @counting_options
 @spec_option
+@click.option("--markdown", is_flag=True, help="Give the result as Markdown, for a pull request.")
 @json_option
 @output_option
 @data_options
 def command(
-    old: str,
+    old: str | None,
     new: str | None,
+    git: str | None,
     spec_path: str,
     data: str | None,
+    markdown: bool,
     as_json: bool,
     output: str | None,
     **options: Any,
 ) -> None:
     """Show what changed between two specs. Exits 1 if anything did.
 
-    By default, NEW is the file that --spec names.
+    By default, NEW is the file that --spec names. With --git, one file serves as both OLD and NEW.
 
     \b
     Example:
       bin2sql diff approved.yml bins.yml --data flights.csv
+      bin2sql diff --git origin/main --markdown
     """
     from bin2sql import diff, load
 
-    difference = diff(load(old), load(new or spec_path), data, **options)
+    if old is None and git is None:
+        raise Bin2SqlError("there is nothing to compare with. Give the older spec, or --git REF.")
+    if markdown and as_json:
+        raise Bin2SqlError("--markdown and --json are two forms of the result. Give one.")
+    context = click.get_current_context()
+    if git is not None and context.get_parameter_source("spec_path") is ParameterSource.DEFAULT:
+        spec_path = old or spec_path
+    new = new or spec_path
+    before = _earlier_spec(old or new, git, may_be_new=old in (None, new))
+    difference = diff(before, load(new), data, **options)
     if as_json:
-        emit_json({"ok": difference.ok, **asdict(difference)}, output)
+        emit_json(_as_json(difference), output)
+    elif markdown:
+        emit(difference.markdown(title=new), output)
     else:
         emit("\n\n".join(_sections(difference)) or "No changes.", output)
-    click.get_current_context().exit(0 if difference.ok else 1)
+    context.exit(0 if difference.ok else 1)
+
+
+def _earlier_spec(path: str, git: str | None, may_be_new: bool) -> "Spec":
+    """The old spec. One that the commit does not have yet counts as having no features."""
+    from bin2sql import Spec, load
+
+    try:
+        return load(path, git=git)
+    except NotInCommit:
+        if not may_be_new:
+            raise
+    notes.info(f"{git} has no {path}, so all of it is new.")
+    return Spec({})
+
+
+def _as_json(difference: Diff) -> dict[str, Any]:
+    moves, scores = difference.moves, difference.scores
+    return {
+        "ok": difference.ok,
+        "changes": list(map(asdict, difference.changes)),
+        "moves": None if moves is None else list(map(asdict, moves)),
+        "scores": None if scores is None else asdict(scores),
+    }
 
 
 def _sections(difference: Diff) -> Iterator[str]:
     if difference.ok:
         return
-    yield "\n".join(map(printable, _effect(difference)))
-    for name, changes in groupby(difference.changes, lambda change: change.feature):
-        lines = [
-            f"{axis}: {line}" if axis else line
-            for (axis, what), same in groupby(changes, lambda c: (c.axis, c.what))
-            for line in _lines(what, list(same))
-        ]
-        moves = [move for move in difference.moves or () if move.feature == name]
-        lines = list(map(printable, lines))
-        if moves:
-            rows, share = sum(move.rows for move in moves), sum(move.share for move in moves)
-            lines.append(f"{rows:,} rows ({cell('share', share)}) change id:")
+    yield "\n".join(effect(difference, printable))
+    for name, changes in by_feature(difference).items():
+        lines = list(change_lines(changes, printable))
+        if moves := [move for move in difference.moves or () if move.feature == name]:
+            lines.append(f"{moved_rows(difference, moves[0].feature)}:")
             lines += records_table([{**vars(m), "feature": None} for m in moves]).splitlines()
         elif difference.moves is not None and name is not None:
-            lines.append("no row changes id")
+            lines.append(moved_rows(difference, name))
         yield "\n  ".join([printable(name or "spec"), *lines])
     if difference.scores and difference.scores.bands:
         moved = records_table([vars(move) for move in difference.scores.bands])
         yield "\n  ".join(["rows that change band", *moved.splitlines()])
-
-
-def _effect(difference: Diff) -> Iterator[str]:
-    """A few lines on what has changed, and on how many rows that moves."""
-    names: dict[str, dict[str, None]] = {heading: {} for heading in _HEADINGS}
-    replaced = {change.feature for change in difference.changes if change.what == "feature"}
-    for change in difference.changes:
-        if change.what == "feature" or change.feature not in replaced - {None}:
-            names[_heading(change)][change.feature or change.what] = None
-    for name in names[_BINS]:  # whose outputs change as a matter of course
-        names[_OUTPUTS].pop(name, None)
-    yield from (f"{heading}: {listing(names[heading], 5)}." for heading in names if names[heading])
-    if difference.moves is None:
-        yield "To count the rows that this moves, give --data."
-    shares: dict[str, float] = defaultdict(float)
-    for move in difference.moves or ():
-        shares[move.feature] += move.share
-    if shares:
-        most_first = sorted(shares, key=lambda name: -shares[name])
-        moved = [f"{cell('share', shares[name])} in {name}" for name in most_first]
-        yield f"Rows that change id: {listing(moved, 5)}."
-    elif difference.moves is not None and names[_BINS]:
-        yield "No row changes id."
-    if difference.scores:
-        yield from _score_lines(difference.scores)
-
-
-def _heading(change: Change) -> str:
-    if change.feature is None:
-        return _SPEC
-    if change.what == "feature":
-        return _ADDED if change.old is None else _REMOVED
-    if change.what in ("scorecard", "points"):
-        return _POINTS
-    return _BINS if change.what in _OF_BINS else _OUTPUTS
-
-
-def _score_lines(moves: ScoreMoves) -> Iterator[str]:
-    if not (moves.higher or moves.lower):
-        yield "No row's score changes."
-    else:
-        yield (
-            f"Of {moves.rows:,} rows, {moves.higher:,} score higher and {moves.lower:,} lower, by "
-            f"{moves.least_change:+} to {moves.greatest_change:+} points."
-        )
-        yield f"The mean score goes from {moves.old_mean:.1f} to {moves.new_mean:.1f}."
-    if moves.bands:
-        rows = sum(move.rows for move in moves.bands)
-        share = sum(move.share for move in moves.bands)
-        yield f"{rows:,} rows ({cell('share', share)}) change band."
-
-
-def _lines(what: str, changes: Sequence[Change]) -> Iterator[str]:
-    if what in ("feature", "scorecard"):
-        verb = "added" if changes[0].old is None else "removed"
-        owner = "points" if changes[0].feature else "scorecard"
-        yield verb if what == "feature" else f"{owner} {verb}"
-    elif what == "cut":
-        for verb, cuts in (
-            ("removed", [c.old for c in changes]),
-            ("added", [c.new for c in changes]),
-        ):
-            if spelled := [spell(cut) for cut in cuts if cut is not None]:
-                yield f"cuts {verb}: {', '.join(spelled)}"
-    elif what in ("category", "combination"):
-        moved: dict[tuple[object, object], list[Any]] = {}
-        for change in changes:
-            moved.setdefault((change.old, change.new), []).append(change.subject)
-        for ids, values in moved.items():
-            absent = "its interval" if what == "category" else "nowhere"
-            was, now = (absent if i is None else f"id {i}" for i in ids)
-            if what == "category":
-                some = sample(values, 70)
-            else:
-                some = listing([f"({value})" for value in values], 4)
-            yield f"moved from {was} to {now}: {some}"
-    else:
-        for change in changes:
-            was, now = (_shown(value) for value in (change.old, change.new))
-            subject = "" if change.subject is None else f" of id {change.subject}"
-            yield f"{'WoE' if what == 'woe' else what}{subject}: {was} -> {now}"
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, dict):
-        parts = (f"{key} {'to id' if isinstance(v, int) else 'as'} {v}" for key, v in value.items())
-        value = ", ".join(parts) or None
-    return "none" if value is None else figure(value) if isinstance(value, float) else str(value)
