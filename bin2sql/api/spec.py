@@ -28,7 +28,7 @@ class Spec(Binning):
     """Bins for the columns of a table. A spec never changes: each edit returns a new one."""
 
     # Shared with every spec that is made from this one.
-    file: SpecFile = field(default_factory=SpecFile, compare=False)
+    file: SpecFile = field(default_factory=SpecFile, compare=False, metadata={"saved": False})
 
     def save(self, path: PathLike = "bins.yml", *, force: bool = False) -> None:
         """Write the spec, whole or not at all. A loaded spec keeps its comments.

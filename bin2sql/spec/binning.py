@@ -29,7 +29,7 @@ class Binning:
     target: Target = field(default_factory=Target)
     data: DataRecord | None = field(default=None, compare=False)
     # The text that this was loaded from, so that saving can keep its comments and layout.
-    text: str | None = field(default=None, compare=False, repr=False)
+    text: str | None = field(default=None, compare=False, repr=False, metadata={"saved": False})
     # Why each column that a whole-table fit left out is no feature.
     left_out: Mapping[str, str] = field(default_factory=dict, compare=False, kw_only=True)
     scorecard: Scorecard | None = field(default=None, kw_only=True)

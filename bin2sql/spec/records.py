@@ -204,7 +204,7 @@ class BinWeight(NamedTuple):
 class Statistics:
     """Counts for every bin of a feature. `digest` ties them to the bins they were counted for."""
 
-    target: Target
+    target: Target = field(metadata={"saved": False})  # the spec's
     bins: tuple[BinStatistics, ...]
     categories: tuple[CategoryCounts, ...] = ()
     digest: str = ""

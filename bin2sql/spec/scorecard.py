@@ -108,7 +108,7 @@ def p_value(z: float) -> float:
 class CardFit:
     """How a card came about. `digest` names the points that were measured."""
 
-    settings: Mapping[str, object] = field(default_factory=dict)  # JSON values only
+    settings: Mapping[str, Any] = field(default_factory=dict)  # JSON values only
     left_out: Mapping[str, str] = field(default_factory=dict)  # each feature's reason
     cuts: tuple[int, ...] = ()  # of the bands that were measured
     fitted: Performance | None = None
@@ -153,7 +153,8 @@ class Scorecard:
     scaling: Scaling | None = None  # without one, a score stands for no probability
     bands: Feature | None = None  # intervals of the score, with their labels
     fit: CardFit | None = None
-    prefix: str = field(default="", compare=False)  # of its totals' columns, from the spec's name
+    # The start of its totals' columns, which the spec's name gives.
+    prefix: str = field(default="", compare=False, metadata={"saved": False})
     # Of the rows that were last counted. Possibly stale: read it through `score_baseline`.
     distribution: ScoreDistribution | None = field(default=None, compare=False)
     # The spec's target, event and weight that it holds for, if it was fitted.

@@ -219,7 +219,7 @@ def test_a_version_1_card_gives_what_it_gave_when_it_was_saved(cli):
 def test_the_schema_matches_the_format(cli):
     schema = json.loads(cli("schema").stdout)
     assert schema == json_schema()
-    assert tuple(schema["properties"]) == TOP_KEYS
+    assert set(schema["properties"]) == set(TOP_KEYS)
     assert set(schema["properties"]["features"]["additionalProperties"]["properties"]) == set(
         FEATURE_KEYS
     )

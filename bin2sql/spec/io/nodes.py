@@ -1,7 +1,7 @@
 """Reading and writing the values and the records that a spec file is made of.
 
 A record's keys are the fields of its dataclass. A field with no default is a required key, and a
-field's type says how it is read and written. So a new field of a known type needs no code here.
+field's type says how it is read and written. So a new field of a plain type needs no code here.
 """
 
 import math
@@ -15,8 +15,8 @@ from typing import Any, TypeVar, get_args, get_origin
 from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.spec.io.yaml_reading import guess, is_blank
 from bin2sql.spec.io.yaml_writing import Node, inline
-from bin2sql.spec.records import BinWeight, CurveRecord
-from bin2sql.spec.validation import as_list
+from bin2sql.spec.records import BinWeight, CurveRecord, Strength
+from bin2sql.spec.validation import as_list, under_key
 from bin2sql.spec.values import Value, spell
 
 Record = TypeVar("Record")
@@ -105,6 +105,23 @@ def _read_options(node: Any) -> Any:
     return guess(node if isinstance(node, dict) else read_entries(node, keys=()))
 
 
+def read_mapping(node: Any, contents: str) -> dict[str, Any]:
+    """A mapping with any keys. `contents` completes the words "a mapping from"."""
+    if not isinstance(node, dict):
+        raise Bin2SqlError(f"expected a mapping from {contents}.")
+    return node
+
+
+def _read_texts(node: Any) -> dict[str, str]:
+    reasons = read_mapping(node, "each name to its reason")
+    return {str(name): read_text(reason) for name, reason in reasons.items()}
+
+
+def as_it_is(node: Any) -> Any:
+    """The reader of a value that its record checks."""
+    return node
+
+
 def list_of(read_item: Reader) -> Reader:
     """A reader of a list, which gives a tuple of its items."""
     return lambda node: tuple(map(read_item, as_list(node)))
@@ -130,13 +147,13 @@ def value_list(values: Iterable[Value]) -> tuple[str, ...]:
     )
 
 
-def text_lines(texts: Mapping[str, str]) -> Node:
-    """A mapping with a line for each key."""
+def _text_lines(texts: Mapping[str, str]) -> Node:
     return {key: inline(text) for key, text in texts.items()}
 
 
-def _options_line(options: Mapping[str, Any]) -> str | None:
-    return inline(options) if options else None
+def _any_value(value: Any) -> Node:
+    """A value on one line, or a list that may wrap."""
+    return tuple(map(inline, value)) if isinstance(value, tuple) else inline(value)
 
 
 # Records
@@ -159,23 +176,24 @@ _FORMS: dict[Any, _Form] = {
     tuple[float, ...]: _Form(list_of(read_number), value_list),
     tuple[str, ...]: _Form(list_of(read_text), lambda texts: [inline(text) for text in texts]),
     tuple[BinWeight, ...]: _Form(list_of(read_bin_weight), lambda pairs: tuple(map(inline, pairs))),
-    CurveRecord: _Form(
-        lambda node: read_record(CurveRecord, node), lambda curve: record_line(curve)
-    ),
-    Mapping[str, Any]: _Form(_read_options, _options_line),
-    Mapping[str, object]: _Form(_read_options, _options_line),
+    Mapping[str, str]: _Form(_read_texts, _text_lines),
+    Mapping[str, Any]: _Form(_read_options, inline),
 }
+_ON_ONE_LINE = (CurveRecord, Strength)
 
 
 @cache
 def _form_of(field_type: Any) -> _Form:
+    """The form of a type. A value of a type that has none is left for its record to check."""
     if field_type in _FORMS:
         return _FORMS[field_type]
     if isinstance(field_type, type) and is_dataclass(field_type):
-        return _Form(lambda node: read_record(field_type, node), record_node)
-    assert get_origin(field_type) is tuple, f"a field of type {field_type} has no form"
-    read_item = _form_of(get_args(field_type)[0]).read
-    return _Form(list_of(read_item), record_lines)
+        write = record_line if field_type in _ON_ONE_LINE else record_node
+        return _Form(lambda node: read_record(field_type, node), write)
+    if get_origin(field_type) is tuple:
+        read_item = _form_of(get_args(field_type)[0]).read
+        return _Form(list_of(read_item), lambda records: list(map(record_line, records)))
+    return _Form(as_it_is, _any_value)
 
 
 @cache
@@ -184,49 +202,57 @@ def key_types(kind: Any) -> dict[str, Any]:
     return {
         field.name: get_args(field.type)[0] if isinstance(field.type, UnionType) else field.type
         for field in fields(kind)
-        if field.metadata.get("saved", True)
+        if field.init and field.metadata.get("saved", True)
     }
 
 
 @cache
-def required_keys(kind: Any) -> tuple[str, ...]:
-    """The fields that have no default."""
-    return tuple(
-        field.name
+def _defaults(kind: Any) -> dict[str, Any]:
+    """The value of each field when its key is absent, or `MISSING` if the key is required."""
+    return {
+        field.name: field.default if field.default_factory is MISSING else field.default_factory()
         for field in fields(kind)
-        if field.default is MISSING and field.default_factory is MISSING
-    )
+    }
+
+
+@cache
+def required_keys(kind: Any) -> list[str]:
+    return [key for key in key_types(kind) if _defaults(kind)[key] is MISSING]
 
 
 def read_record(kind: Callable[..., Record], node: Any, **readers: Reader) -> Record:
     """A record from a mapping. A key among `readers` is read by that, and not by its type."""
-    types = key_types(kind)
-    entries = read_entries(node, types, required_keys(kind))
+    entries = read_entries(node, key_types(kind), required_keys(kind))
+    return kind(**{key: _reader(kind, key, readers)(entry) for key, entry in entries.items()})
+
+
+def read_fields(kind: Any, entries: Mapping[str, Any], **readers: Reader) -> dict[str, Any]:
+    """Some fields of a large record, read as `read_record` reads them. An error names its key."""
     values = {}
     for key, entry in entries.items():
-        read = readers.get(key) or _form_of(types[key]).read
-        values[key] = read(entry)
-    return kind(**values)
+        with under_key(key):
+            values[key] = _reader(kind, key, readers)(entry)
+    return values
 
 
-def record_node(record: Any, first: Sequence[str] = (), **nodes: Node | None) -> dict[str, Node]:
-    """A record as a mapping, with the `first` keys ahead of the rest, and any digest last.
+def _reader(kind: Any, key: str, readers: Mapping[str, Reader]) -> Reader:
+    return readers.get(key) or _form_of(key_types(kind)[key]).read
 
-    A key among `nodes` is written as that node, and not by its type.
+
+def record_node(record: Any, order: Sequence[str] = (), /, **nodes: Node | None) -> dict[str, Node]:
+    """A record as a mapping, without the fields that have their defaults.
+
+    The keys in `order` come first, and any digest last. A key among `nodes` is written as that
+    node, and not by its type.
     """
-    types = key_types(record.__class__)
+    types, defaults = key_types(record.__class__), _defaults(record.__class__)
     for key, field_type in types.items():
-        value = getattr(record, key)
-        if key not in nodes and value is not None:
+        if key not in nodes and (value := getattr(record, key)) != defaults[key]:
             nodes[key] = _form_of(field_type).write(value)
-    others = [key for key in types if key not in (*first, "digest")]
-    return present(**{key: nodes.get(key) for key in (*first, *others, "digest")})
+    others = [key for key in types if key not in (*order, "digest")]
+    return present(**{key: nodes.get(key) for key in (*order, *others, "digest")})
 
 
 def record_line(record: object) -> str:
     """A record on one line, without the fields that are None."""
     return inline({key: value for key, value in vars(record).items() if value is not None})
-
-
-def record_lines(records: Iterable[object]) -> list[Node]:
-    return [record_line(record) for record in records]

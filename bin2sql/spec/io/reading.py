@@ -1,7 +1,8 @@
 """Reading the text of a spec file as a Binning."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,66 +12,35 @@ from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.io.nodes import (
     Reader,
+    as_it_is,
     key_types,
     list_of,
     read_amount,
     read_bin_weight,
     read_entries,
+    read_fields,
     read_number,
     read_record,
     read_row_count,
     read_scalar,
     read_text,
+    required_keys,
 )
 from bin2sql.spec.io.scorecard import read_scorecard
 from bin2sql.spec.io.yaml_reading import is_blank, parse_yaml
-from bin2sql.spec.records import (
-    BinStatistics,
-    BinWeight,
-    CategoryCounts,
-    DataRecord,
-    FitRecord,
-    OutputRecord,
-    Statistics,
-    Strength,
-    Target,
-)
+from bin2sql.spec.records import CategoryCounts, DataRecord, OutputRecord, Statistics, Target
 from bin2sql.spec.rules import id_of
-from bin2sql.spec.validation import MAX_NAME, as_list, under_key
+from bin2sql.spec.validation import MAX_NAME
 
 VERSION = 1
-TOP_KEYS = (
-    "version",
-    "name",
-    "target",
-    "positive",
-    "classes",
-    "weight",
-    "data",
-    "exclude",
-    "protected",
-    "outputs",
-    "features",
-    "left_out",
-    "scorecard",
-)
-FEATURE_KEYS = tuple(field.name for field in fields(Feature) if field.init and field.name != "name")
+# The keys at the top that make up the target, and its field for each.
+_TARGET_KEYS = {"target": "name", "positive": "positive", "classes": "classes", "weight": "weight"}
+TOP_KEYS = ("version", *dict.fromkeys([*_TARGET_KEYS, *key_types(Binning)]))
 # Each key of an output, and its field. `from` is no name that a field can have.
 OUTPUT_KEYS = {"from" if name == "table" else name: name for name in key_types(OutputRecord)}
+FEATURE_KEYS = [key for key in key_types(Feature) if key != "name"]
 _NOT_OF_AN_AXIS = ("cross", "combinations", "statistics", "reason", "reasons")
-_AXIS_KEYS = ("name", *(key for key in FEATURE_KEYS if key not in _NOT_OF_AN_AXIS))
-# A Feature checks its other keys itself, as it knows the type of their values.
-_FEATURE_TEXT_KEYS = ("name", "type", "column", "sql", "label_style", "note")
-_STATISTICS_KEYS = (
-    "data",
-    "strength",
-    "bins",
-    "all_rows",
-    "all_weights",
-    "effective_rows",
-    "categories",
-    "digest",
-)
+_AXIS_KEYS = [key for key in key_types(Feature) if key not in _NOT_OF_AN_AXIS]
 
 
 def read_spec(text: str, folder: Path = Path()) -> Binning:
@@ -92,57 +62,30 @@ def from_document(document: Any, folder: Path, text: str | None = None) -> Binni
         )
     entries = read_entries(document, TOP_KEYS)
     target = _target(entries)
-    nodes = entries.get("features")
+    nodes = entries.pop("features", None)
     if not isinstance(nodes, dict) or not nodes:
         raise Bin2SqlError("`features` must map at least one column name to its bins.")
     features = {name: _feature(name, node, target, folder) for name, node in nodes.items()}
-    spec_name = _optional(entries, "name", read_text)
-    card = read_scorecard(entries["scorecard"]) if "scorecard" in entries else None
-    left_out = _optional(entries, "left_out", _left_out) or {}
-    data = _data(entries, folder)
-    return Binning(
-        features,
-        target,
-        data,
-        text,
-        left_out=left_out,
-        scorecard=card,
-        name=spec_name,
-        exclude=_optional(entries, "exclude", list_of(read_text)) or (),
-        protected=_optional(entries, "protected", list_of(read_text)) or (),
-        outputs=_optional(entries, "outputs", list_of(lambda node: _output(node, folder))) or (),
+    fields = read_fields(
+        Binning,
+        {key: entry for key, entry in entries.items() if key not in ("version", *_TARGET_KEYS)},
+        data=partial(_data, folder=folder),
+        outputs=list_of(partial(_output, folder=folder)),
+        scorecard=read_scorecard,
     )
-
-
-def _optional(entries: Mapping[str, Any], key: str, read: Reader) -> Any:
-    """The value of a key, or None without it. An error names the key."""
-    if key not in entries:
-        return None
-    with under_key(key):
-        return read(entries[key])
-
-
-def _left_out(node: Any) -> dict[str, str]:
-    if not isinstance(node, dict):
-        raise Bin2SqlError("expected `column: reason` lines.")
-    return {str(name): read_text(reason) for name, reason in node.items()}
+    return Binning(features, target, text=text, **fields)
 
 
 def _target(entries: Mapping[str, Any]) -> Target:
-    return Target(
-        name=_optional(entries, "target", read_text),
-        positive=_optional(entries, "positive", read_scalar),
-        weight=_optional(entries, "weight", read_text),
-        classes=_optional(entries, "classes", list_of(read_scalar)) or (),
-    )
+    readers = {"target": read_text, "positive": read_scalar, "classes": list_of(read_scalar)}
+    given = {key: entries[key] for key in _TARGET_KEYS if key in entries}
+    fields = read_fields(Target, given, **readers)
+    return Target(**{_TARGET_KEYS[key]: value for key, value in fields.items()})
 
 
-def _data(entries: Mapping[str, Any], folder: Path) -> DataRecord | None:
-    """The `data` record among these entries, with its path made absolute."""
-    if "data" not in entries:
-        return None
-    with under_key("data"):
-        record = read_record(DataRecord, entries["data"])
+def _data(node: Any, folder: Path) -> DataRecord:
+    """A `data` record, with its path made absolute."""
+    record = read_record(DataRecord, node)
     if key := path_key(vars(record)):
         absolute: Any = str(_path_from(folder, getattr(record, key)))
         return replace(record, **{key: absolute})
@@ -172,33 +115,20 @@ def path_key(data: Mapping[str, Any]) -> str | None:
 
 
 def _feature(name: str, node: Any, target: Target, folder: Path) -> Feature:
+    statistics = partial(_statistics, target=target, folder=folder)
     try:
-        entries = _feature_entries(node, FEATURE_KEYS)
-        if "cross" in entries:
-            with under_key("cross"):
-                entries["cross"] = [_axis(item) for item in as_list(entries["cross"])]
-        if "statistics" in entries:
-            with under_key("statistics"):
-                entries["statistics"] = _statistics(entries["statistics"], target, folder)
+        fields = _feature_fields(node, FEATURE_KEYS, cross=list_of(_axis), statistics=statistics)
     except Bin2SqlError as error:
         raise Bin2SqlError(f"feature {name!r}, {error}") from None
-    return Feature(name, **entries)
+    return Feature(name, **fields)
 
 
-def _feature_entries(node: Any, keys: Collection[str]) -> dict[str, Any]:
-    """The entries of a feature or an axis, with its texts and its `fit` read."""
-    entries = read_entries(node, keys)
-    for key in _FEATURE_TEXT_KEYS:
-        if key in entries:
-            with under_key(key):
-                entries[key] = read_text(entries[key])
-    for key in ("labels", "values", "reserved"):
-        if key in entries:
-            entries[key] = _with_nulls(entries[key])
-    if "fit" in entries:
-        with under_key("fit"):
-            entries["fit"] = read_record(FitRecord, entries["fit"])
-    return entries
+def _feature_fields(node: Any, keys: Collection[str], **readers: Reader) -> dict[str, Any]:
+    """The fields of a feature or an axis. It checks most of them itself, as it knows their type."""
+    readers |= dict.fromkeys(("type", "label_style"), read_text)
+    readers |= dict.fromkeys(("labels", "values", "reserved"), _with_nulls)
+    readers |= dict.fromkeys(("reason", "reasons"), as_it_is)
+    return read_fields(Feature, read_entries(node, keys), **readers)
 
 
 def _with_nulls(node: Any) -> Any:
@@ -211,7 +141,7 @@ def _with_nulls(node: Any) -> Any:
 
 
 def _axis(node: Any) -> Feature:
-    entries = _feature_entries(node, _AXIS_KEYS)
+    entries = _feature_fields(node, _AXIS_KEYS)
     if "column" not in entries and "sql" not in entries:
         raise Bin2SqlError("each axis needs a `column` or `sql`, with its `type` and bins.")
     name = entries.pop("name", None) or axis_name(entries)
@@ -224,19 +154,21 @@ def axis_name(keys: Mapping[str, Any]) -> str:
 
 
 def _statistics(node: Any, target: Target, folder: Path) -> Statistics:
-    entries = read_entries(node, _STATISTICS_KEYS, required=["bins"])
-    statistics = Statistics(
-        target,
-        bins=tuple(read_record(BinStatistics, line) for line in as_list(entries["bins"])),
-        categories=tuple(map(_category_counts, as_list(entries.get("categories", ())))),
-        digest=read_text(entries.get("digest", "")),
-        data=_data(entries, folder),
-        strength=read_record(Strength, entries["strength"]) if "strength" in entries else None,
-        effective_rows=_optional(entries, "effective_rows", list_of(read_amount)) or (),
-        all_weights=_optional(entries, "all_weights", _all_weights),
+    fields = read_fields(
+        Statistics,
+        read_entries(node, key_types(Statistics), required_keys(Statistics)),
+        data=partial(_data, folder=folder),
+        all_rows=_all_rows,
+        all_weights=partial(_by_bin, read=read_bin_weight),
+        effective_rows=list_of(read_amount),
+        categories=list_of(_category_counts),
     )
-    all_rows = _optional(entries, "all_rows", lambda entry: _all_rows(entry, statistics))
-    return replace(statistics, all_rows=all_rows)
+    statistics = Statistics(target, **fields)
+    if isinstance(total := fields.get("all_rows"), int):
+        # A bare total stands for the rows under `bins`, if those add up to it.
+        all_rows = statistics.bin_rows if total == statistics.rows else None
+        return replace(statistics, all_rows=all_rows)
+    return statistics
 
 
 def _category_counts(node: Any) -> CategoryCounts:
@@ -245,15 +177,8 @@ def _category_counts(node: Any) -> CategoryCounts:
     return (str(node[0]), *map(read_number, node[1:]))
 
 
-def _all_weights(node: Any) -> dict[int, BinWeight]:
-    return _by_bin(node, read_bin_weight)
-
-
-def _all_rows(node: Any, statistics: Statistics) -> dict[int, int] | None:
-    """The rows by bin. A bare total stands for the rows under `bins`, if those add up to it."""
-    if isinstance(node, dict):
-        return _by_bin(node, read_row_count)
-    return statistics.bin_rows if read_row_count(node) == statistics.rows else None
+def _all_rows(node: Any) -> dict[int, int] | int:
+    return _by_bin(node, read_row_count) if isinstance(node, dict) else read_row_count(node)
 
 
 def _by_bin(node: Any, read: Reader) -> dict[int, Any]:

@@ -1,16 +1,19 @@
 """The spec file's JSON Schema. Loading checks more, such as the order of the cuts."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, get_args
 
-from bin2sql.spec.feature import BinPoints, FeaturePoints
+from bin2sql.spec.binning import Binning
+from bin2sql.spec.feature import BinPoints, Feature, FeaturePoints
 from bin2sql.spec.io.nodes import key_types, required_keys
 from bin2sql.spec.io.reading import OUTPUT_KEYS, VERSION
 from bin2sql.spec.labels import LabelStyle
 from bin2sql.spec.records import DataRecord, OutputRecord
-from bin2sql.spec.scorecard import Scaling
+from bin2sql.spec.scorecard import Scaling, Scorecard
 from bin2sql.spec.validation import MAX_BINS
 from bin2sql.spec.values import CATEGORICAL, ORDERED, TYPES
+
+Schema = dict[str, Any]
 
 # An editor reads an unquoted category such as 007, true or null by YAML's own rules.
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
@@ -21,35 +24,41 @@ _BIN_VALUE = {"type": ["number", "null"]}
 _RESERVED_KEY = {"pattern": r"^(missing|rare|unseen|special_\d+)$"}
 
 
-def _about(description: str, schema: dict[str, Any] = _SCALAR, **more: Any) -> dict[str, Any]:
+def _about(description: str, schema: Schema = _SCALAR, **more: Any) -> Schema:
     return {"description": description, **schema, **more}
 
 
-def _list(items: dict[str, Any], **more: Any) -> dict[str, Any]:
+def _list(items: Schema, **more: Any) -> Schema:
     return {"type": "array", "items": items, **more}
 
 
-def _mapping(required: list[str], **properties: Any) -> dict[str, Any]:
+def _mapping(required: list[str], **properties: Any) -> Schema:
     closed = {"type": "object", "additionalProperties": False}
     return {**closed, "required": required, "properties": properties}
 
 
-def _extended(mapping: dict[str, Any], **properties: Any) -> dict[str, Any]:
+def _extended(mapping: Schema, **properties: Any) -> Schema:
     return {**mapping, "properties": {**mapping["properties"], **properties}}
 
 
-def _record(kind: Any, **descriptions: str) -> dict[str, Any]:
-    """The schema of a dataclass. The keys that are described come first, in that order."""
-    types = key_types(kind)
-    described = {key: _about(text, _of_type(types[key])) for key, text in descriptions.items()}
-    others = {key: _of_type(types[key]) for key in types if key not in descriptions}
-    return _mapping(list(required_keys(kind)), **described, **others)
+def _record(kind: Any, but: Collection[str] = (), /, **keys: str | Schema) -> Schema:
+    """The schema of a dataclass, `but` for some fields.
+
+    Each of `keys` has a schema, or a description if its type gives the rest. Those come first.
+    """
+    types = {key: field_type for key, field_type in key_types(kind).items() if key not in but}
+    given = {
+        key: _about(about, _of_type(types[key])) if isinstance(about, str) else about
+        for key, about in keys.items()
+    }
+    others = {key: _of_type(types[key]) for key in types if key not in keys}
+    return _mapping([key for key in required_keys(kind) if key in types], **given, **others)
 
 
-def _of_type(field_type: Any) -> dict[str, Any]:
+def _of_type(field_type: Any) -> Schema:
     if field_type == tuple[BinPoints, ...]:
         return _list(_record(BinPoints), minItems=1)
-    schemas: dict[Any, dict[str, Any]] = {
+    schemas: dict[Any, Schema] = {
         bool: {"type": "boolean"},
         int: _WHOLE,
         float: {"type": "number"},
@@ -60,7 +69,7 @@ def _of_type(field_type: Any) -> dict[str, Any]:
     return schemas[field_type]
 
 
-def _scorecard() -> dict[str, Any]:
+def _scorecard() -> Schema:
     feature = _record(
         FeaturePoints,
         reason="The code that stands for the feature among the reasons.",
@@ -69,19 +78,19 @@ def _scorecard() -> dict[str, Any]:
         coefficient="Of the feature's WoE, as fitted.",
         digest="Stands for the bins that the points were fitted for.",
     )
-    return _mapping(
-        ["base", "features"],
+    return _record(
+        Scorecard,
         target=_about(
             "The spec's target, event and weight that the points hold for.",
             _mapping(["name", "positive"], name=_SCALAR, positive=_SCALAR, weight=_SCALAR),
         ),
-        reverse=_about("A higher score is a higher chance of the event.", {"type": "boolean"}),
+        reverse="A higher score is a higher chance of the event.",
         scaling=_about(
             "At `points` there are `odds` non-events to one event, and every `pdo` points double "
             "that, or with `reverse` halve it. A card with no scaling has no probability.",
             _record(Scaling),
         ),
-        base=_about("The points that every row starts with.", _WHOLE),
+        base="The points that every row starts with.",
         bands=_about(
             "Intervals of the score.", _mapping(["cuts"], cuts=_list(_WHOLE), labels=_list(_SCALAR))
         ),
@@ -94,12 +103,13 @@ def _scorecard() -> dict[str, Any]:
     )
 
 
-def _feature() -> dict[str, Any]:
+def _feature() -> Schema:
     sets = _list(_list(_SCALAR, minItems=1))
-    axis = _mapping(
-        [],
-        column=_about("The column to bin, if it is not the feature's own name."),
-        sql=_about("An expression to bin, in DuckDB's SQL."),
+    axis = _record(
+        Feature,
+        ("name", "cross", "combinations", "reason", "reasons"),
+        column="The column to bin, if it is not the feature's own name.",
+        sql="An expression to bin, in DuckDB's SQL.",
         columns=_about(
             "The types of the columns that `sql` reads, where it does not show them.",
             {"type": "object", "additionalProperties": {"enum": list(TYPES)}},
@@ -129,7 +139,7 @@ def _feature() -> dict[str, Any]:
             {"type": "object", "additionalProperties": _WHOLE},
             propertyNames=_RESERVED_KEY,
         ),
-        note=_about("Free text for reviewers, such as why the bins were edited."),
+        note="Free text for reviewers, such as why the bins were edited.",
         fit=_about("Written by `bin2sql fit`.", _OBJECT),
         statistics=_about("Written by `bin2sql fit` and `bin2sql recount`.", _OBJECT),
     )
@@ -151,7 +161,7 @@ def _feature() -> dict[str, Any]:
     return feature
 
 
-def _data() -> dict[str, Any]:
+def _data() -> Schema:
     return _record(
         DataRecord,
         source="A file's path from this folder, or a table or query.",
@@ -166,14 +176,14 @@ def _data() -> dict[str, Any]:
     )
 
 
-def _output() -> dict[str, Any]:
+def _output() -> Schema:
     types = key_types(OutputRecord)
     return _mapping(["to"], **{key: _of_type(types[name]) for key, name in OUTPUT_KEYS.items()})
 
 
-def json_schema() -> dict[str, Any]:
-    spec = _mapping(
-        ["version", "features"],
+def json_schema() -> Schema:
+    spec = _record(
+        Binning,
         version=_about("The format's version.", {"const": VERSION}),
         name=_about("What the columns of the scorecard's totals start with, as in churn_score."),
         target=_about("The column that the statistics were counted against."),
@@ -198,4 +208,5 @@ def json_schema() -> dict[str, Any]:
         left_out=_about("Why `bin2sql fit` left out each of these columns.", _OBJECT),
         scorecard=_about("Points for each bin. Written by `bin2sql scorecard`.", _scorecard()),
     )
+    spec["required"] = ["version", "features"]
     return {"$schema": "http://json-schema.org/draft-07/schema#", "title": "bin2sql spec", **spec}

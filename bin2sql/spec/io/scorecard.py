@@ -2,25 +2,28 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.feature import BinPoints, Feature, FeaturePoints
 from bin2sql.spec.io.nodes import (
+    key_types,
     list_of,
     present,
     read_entries,
+    read_fields,
+    read_mapping,
     read_record,
     read_row_count,
     read_scalar,
-    read_switch,
     read_text,
     read_whole,
     record_node,
-    text_lines,
+    required_keys,
     value_list,
 )
-from bin2sql.spec.io.yaml_reading import guess, is_blank
+from bin2sql.spec.io.yaml_reading import is_blank
 from bin2sql.spec.io.yaml_writing import Node, inline
 from bin2sql.spec.records import Target
 from bin2sql.spec.scorecard import (
@@ -33,49 +36,36 @@ from bin2sql.spec.scorecard import (
 )
 from bin2sql.spec.validation import require_name, under_key
 
-_CARD_KEYS = ("target", "reverse", "scaling", "base", "bands", "features", "fit", "distribution")
+_ORDER = ("target", "reverse", "scaling", "base", "bands", "features", "fit", "distribution")
 
 
 def read_scorecard(node: Any) -> Scorecard:
-    with under_key("scorecard"):
-        entries = read_entries(node, _CARD_KEYS, required=["base", "features"])
-        with under_key("base"):
-            base = read_whole(entries["base"])
-        scaling = _read_scaling(entries.get("scaling", {}))
-        target = _read_target(entries["target"]) if "target" in entries else None
-        features = _read_features(entries["features"])
-        bands = _read_bands(entries["bands"]) if "bands" in entries else None
-        fit = _read_fit(entries["fit"]) if "fit" in entries else None
-        scores = _read_distribution(entries["distribution"]) if "distribution" in entries else None
-        with under_key("reverse"):
-            reverse = "reverse" in entries and read_switch(entries["reverse"])
-        return Scorecard(
-            base, features, scaling, bands, fit, distribution=scores, target=target, reverse=reverse
-        )
-
-
-def _read_scaling(node: Any) -> Scaling | None:
-    with under_key("scaling"):
-        return None if node == {} else read_record(Scaling, node)
+    entries = read_entries(node, key_types(Scorecard), required_keys(Scorecard))
+    features = _read_features(entries.pop("features"))
+    fields = read_fields(
+        Scorecard,
+        entries,
+        target=_read_target,
+        scaling=lambda entry: None if entry == {} else read_record(Scaling, entry),
+        base=read_whole,
+        bands=lambda entry: score_bands(**read_entries(entry, ["cuts", "labels"], ["cuts"])),
+        fit=_read_fit,
+        distribution=_read_distribution,
+    )
+    return Scorecard(features=features, **fields)
 
 
 def _read_target(node: Any) -> Target:
-    with under_key("target"):
-        entries = read_entries(node, ["name", "positive", "weight"], required=["name", "positive"])
-        weight = read_text(entries["weight"]) if "weight" in entries else None
-        return Target(read_text(entries["name"]), read_scalar(entries["positive"]), weight=weight)
+    entries = read_entries(node, ["name", "positive", "weight"], required=["name", "positive"])
+    return read_record(Target, entries, positive=read_scalar)
 
 
 def _read_features(node: Any) -> dict[str, FeaturePoints]:
-    features = {}
-    for name, points in _mapping(node, "each feature's name to its points").items():
+    features, bins = {}, list_of(_read_bin_points)
+    for name, points in read_mapping(node, "each feature's name to its points").items():
         with under_key(name):
             features[str(name)] = read_record(
-                FeaturePoints,
-                points,
-                bins=list_of(_read_bin_points),
-                reason=_read_reason,
-                baseline=read_whole,
+                FeaturePoints, points, bins=bins, reason=_read_reason, baseline=read_whole
             )
     return features
 
@@ -93,61 +83,30 @@ def _read_bin_points(node: Any) -> BinPoints:
     return line
 
 
-def _read_bands(node: Any) -> Feature:
-    with under_key("bands"):
-        entries = read_entries(node, ["cuts", "labels"], required=["cuts"])
-    return score_bands(entries["cuts"], entries.get("labels"))
-
-
 def _read_fit(node: Any) -> CardFit:
-    with under_key("fit"):
-        return read_record(
-            CardFit,
-            node,
-            settings=lambda entry: guess(_mapping(entry, "each setting to its value")),
-            left_out=_read_left_out,
-            fitted=_read_performance,
-            held_out=_read_performance,
-            estimated=_read_performance,
-        )
-
-
-def _read_left_out(node: Any) -> dict[str, str]:
-    reasons = _mapping(node, "each feature to its reason")
-    return {str(name): read_text(reason) for name, reason in reasons.items()}
-
-
-def _read_performance(node: Any) -> Performance:
-    return read_record(Performance, node, rows=read_row_count)
+    measured = partial(read_record, Performance, rows=read_row_count)
+    return read_record(CardFit, node, fitted=measured, held_out=measured, estimated=measured)
 
 
 def _read_distribution(node: Any) -> ScoreDistribution:
     # Scores that all fall in one interval have no cuts, and so are saved without that key.
     if isinstance(node, dict) and is_blank(node.get("cuts", "")):
         node = {**node, "cuts": []}
-    with under_key("distribution"):
-        return read_record(ScoreDistribution, node, rows=list_of(read_row_count))
-
-
-def _mapping(node: Any, contents: str) -> dict[str, Any]:
-    if not isinstance(node, dict):
-        raise Bin2SqlError(f"expected a mapping from {contents}.")
-    return node
+    return read_record(ScoreDistribution, node, rows=list_of(read_row_count))
 
 
 def scorecard_node(card: Scorecard, features: Mapping[str, Feature]) -> Node:
     """The card as a mapping. The spec's `features` give its lines their present labels."""
-    return present(
+    points = {
+        name: _points_node(lines, features.get(name)) for name, lines in card.features.items()
+    }
+    return record_node(
+        card,
+        _ORDER,
         target=_target_node(card.target) if card.target else None,
-        reverse=inline(True) if card.reverse else None,
         scaling=inline(card.scaling.numbers) if card.scaling else None,
-        base=inline(card.base),
         bands=_bands_node(card.bands) if card.bands else None,
-        features={
-            name: _points_node(points, features.get(name)) for name, points in card.features.items()
-        },
-        fit=record_node(card.fit, left_out=text_lines(card.fit.left_out)) if card.fit else None,
-        distribution=record_node(card.distribution) if card.distribution else None,
+        features=points,
     )
 
 
@@ -173,5 +132,4 @@ def _points_node(points: FeaturePoints, feature: Feature | None) -> Node:
         if labels:  # the feature's bins are still those of the line
             del entries["holds"]
         lines.append(inline({key: value for key, value in entries.items() if value is not None}))
-    digest = inline(points.digest) if points.digest else None
-    return record_node(points, first=("reason", "baseline"), bins=lines, digest=digest)
+    return record_node(points, ("reason", "baseline"), bins=lines)

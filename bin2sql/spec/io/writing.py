@@ -10,16 +10,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.cross import nested_ids
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.io.nodes import (
-    key_types,
-    optional,
-    present,
-    record_line,
-    record_lines,
-    record_node,
-    text_lines,
-    value_list,
-)
+from bin2sql.spec.io.nodes import key_types, optional, present, record_node, value_list
 from bin2sql.spec.io.reading import (
     OUTPUT_KEYS,
     VERSION,
@@ -40,7 +31,19 @@ from bin2sql.spec.io.yaml_writing import (
     without_aliases,
 )
 from bin2sql.spec.records import DataRecord, OutputRecord, Statistics
-from bin2sql.spec.rules import Grid, Intervals, key_of
+from bin2sql.spec.rules import Grid, key_of
+
+# The order of the keys in the file. Any that is not listed follows these.
+_TOP_ORDER = (
+    *("version", "name", "target", "positive", "classes", "weight", "data", "exclude"),
+    *("protected", "outputs", "features", "left_out", "scorecard"),
+)
+_FEATURE_ORDER = (
+    *("column", "sql", "columns", "cross", "combinations", "type", "cuts", "groups", "rare"),
+    *("special", "closed", "labels", "values", "reserved", "label_style", "merge", "note"),
+    *("reason", "reasons", "fit", "statistics"),
+)
+_STATISTICS_ORDER = ("data", "strength", "bins", "all_rows", "all_weights", "effective_rows")
 
 
 def write_spec(binning: Binning, folder: Path = Path()) -> str:
@@ -84,9 +87,10 @@ def _patched(text: str, document: dict[str, Node], folder: Path) -> str | None:
 
 def _document(binning: Binning, folder: Path) -> dict[str, Node]:
     target, card = binning.target, binning.scorecard
-    return present(
+    return record_node(
+        binning,
+        _TOP_ORDER,
         version=inline(VERSION),
-        name=optional(binning.name),
         target=optional(target.name),
         positive=optional(target.positive),
         classes=tuple(map(inline, target.classes)),
@@ -96,7 +100,6 @@ def _document(binning: Binning, folder: Path) -> dict[str, Node]:
         protected=value_list(binning.protected),
         outputs=[_output(output, folder) for output in binning.outputs],
         features={name: _feature(feature, folder) for name, feature in binning.features.items()},
-        left_out=text_lines(binning.left_out),
         scorecard=scorecard_node(card, binning.features) if card else None,
     )
 
@@ -124,45 +127,21 @@ def _output(output: OutputRecord, folder: Path) -> Node:
 
 
 def _feature(feature: Feature, folder: Path) -> dict[str, Node]:
-    source = present(
-        column=optional(feature.column),
-        sql=optional(feature.sql),
-        columns=inline(feature.columns) if feature.columns else None,
-    )
-    bins: dict[str, Node]
-    if isinstance(feature.rule, Grid):
-        table = nested_ids(feature.rule.ids, feature.rule.axes)
-        bins = {"cross": [_axis(axis, folder) for axis in feature.cross]}
-        bins["combinations"] = _combinations(table)
-    elif isinstance(feature.rule, Intervals):
-        bins = {"type": feature.type, "cuts": value_list(feature.rule.cuts)}
-    else:
-        bins = {
-            "type": feature.type,
-            "groups": [value_list(group) for group in feature.groups or ()],
-        }
-    rest = present(
+    rule = feature.rule
+    ids = nested_ids(rule.ids, rule.axes) if isinstance(rule, Grid) else None
+    return record_node(
+        feature,
+        _FEATURE_ORDER,
+        name=None,
+        cross=[_axis(axis, folder) for axis in feature.cross],
+        combinations=_combinations(ids) if ids else None,
+        cuts=None if feature.cuts is None else value_list(feature.cuts) or "[]",
+        groups=None if feature.groups is None else list(map(value_list, feature.groups)) or "[]",
         rare=value_list(feature.rare),
         special=tuple(f"[{', '.join(value_list(codes))}]" for codes in feature.special),
-        closed=_closed(feature),
-        labels=tuple(map(inline, feature.labels or ())),
-        values=tuple(map(inline, feature.values or ())),
         reserved={key: inline(names) for key, names in feature.reserved.items()},
-        label_style=None if feature.label_style == "notation" else feature.label_style,
-        merge=inline(feature.merge) if feature.merge else None,
-        note=optional(feature.note),
-        reason=optional(feature.reason),
-        reasons=text_lines(feature.reasons),
-        fit=record_node(feature.fit) if feature.fit else None,
         statistics=_statistics(feature.statistics, folder) if feature.statistics else None,
     )
-    return {**source, **bins, **rest}
-
-
-def _closed(feature: Feature) -> Node | None:
-    if not isinstance(feature.closed, str):
-        return tuple(feature.closed)
-    return None if feature.closed == "left" else feature.closed
 
 
 def _axis(axis: Feature, folder: Path) -> Node:
@@ -181,21 +160,19 @@ def _combinations(table: dict[str, Any]) -> Node:
 
 
 def _statistics(statistics: Statistics, folder: Path) -> Node:
-    return present(
+    return record_node(
+        statistics,
+        _STATISTICS_ORDER,
         data=_data(statistics.data, folder),
-        strength=record_line(statistics.strength) if statistics.strength else None,
-        bins=record_lines(statistics.bins),
         all_rows=_all_rows(statistics),
         all_weights={
             BareKey(key_of(bin_id)): inline(list(weight))
             for bin_id, weight in (statistics.all_weights or {}).items()
         },
-        effective_rows=value_list(statistics.effective_rows),
         categories=tuple(
             f"[{inline(name)}, {', '.join(map(repr, counts))}]"
             for name, *counts in statistics.categories
         ),
-        digest=inline(statistics.digest),
     )
 
 
