@@ -14,7 +14,7 @@ Record = TypeVar("Record")
 FOLDS = 5
 _ALL_COLUMNS = "Also try the columns that are not yet in the spec."
 _PROTECTED = (
-    "Exclude this column, and have `cutoffs` and the report compare its groups; may repeat."
+    "Exclude this column and all that reads it, and compare its groups in `cutoffs`; may repeat."
 )
 
 
@@ -107,7 +107,7 @@ class FitOptions:
     """How `fit` finds bins, and how it writes them into a spec."""
 
     exclude: str | Iterable[str] | None = option(
-        "Let no feature read this column; takes * and may repeat.", "COL", repeats=True
+        "Make no feature of this column; takes * and may repeat.", "COL", repeats=True
     )
     protected: str | Iterable[str] | None = option(_PROTECTED, "COL", repeats=True)
     all_columns: bool = option(_ALL_COLUMNS, kind=bool, default=False)
@@ -182,7 +182,7 @@ class CardOptions:
         "Always give this feature points; may repeat.", "FEATURE", repeats=True
     )
     exclude: str | Iterable[str] | None = option(
-        "Give no points to what reads this column; takes * and may repeat.", "COL", repeats=True
+        "Give no points to this column or feature; takes * and may repeat.", "COL", repeats=True
     )
     protected: str | Iterable[str] | None = option(_PROTECTED, "COL", repeats=True)
     max_features: int | None = option("The most features to give points to.", "N", kind=int)

@@ -41,9 +41,9 @@ def fit(
     shows a signal is fitted. `method` serves the features that name none. `settings` holds `KEY`
     for every method that has it, and `FEATURE.KEY` for one feature.
 
-    No feature may read a column that `exclude` or `protected` names, where `*` stands for any text.
-    Both are recorded in the spec and add to what it has, and `""` clears either. The groups of a
-    protected column are also compared, by `cutoffs` and the report.
+    A column that `exclude` or `protected` names is never a feature, and `*` stands for any text.
+    Both are recorded in the spec and add to what it has, and `""` clears either. No expression or
+    cross may read a protected column, and `cutoffs` and the report compare its groups.
 
     Strength is cross-validated in `folds` folds, or with 0 not at all. `holdout` is a condition
     or a share, for rows that are to take no part. `key` is the column that names whom a row is

@@ -54,8 +54,8 @@ def scorecard(
 
     Of two features whose WoE correlate by more than `max_correlation` (0.8), the one that adds less
     is left out. So are features until none has a p-value over `max_p` (1). With `plain`, the points
-    come from a regression with no penalty on the features that were chosen. A feature that reads a
-    column in `exclude` or `protected`, which are as `fit` takes them, keeps its bins and gets none.
+    come from a regression with no penalty on the features that were chosen. A feature that is ruled
+    out by `exclude` or `protected`, which are as `fit` takes them, keeps its bins and gets none.
 
     The data, its filter, holdout, key and count, the target and the weight default to the spec's.
     Bins stay as they are, unless a new `holdout` means that they must be fitted without its rows.

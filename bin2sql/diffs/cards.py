@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from bin2sql.diffs.changes import scaling_text
 from bin2sql.errors import listing
 from bin2sql.reports.scorecard_tables import SAMPLE_WORDS, measured_sets
 from bin2sql.spec.feature import FeaturePoints
@@ -47,6 +48,7 @@ class CardChanges:
 
     added: tuple[str, ...]
     removed: tuple[str, ...]
+    scale: tuple[str, str] | None  # the old and the new one, if they differ
     old_base: int
     new_base: int
     moves: tuple[PointsMove, ...]  # one for each feature whose points moved, the largest first
@@ -64,6 +66,7 @@ class CardChanges:
         return cls(
             added=tuple(name for name in new.features if name not in in_both),
             removed=tuple(name for name in old.features if name not in in_both),
+            scale=None if _scale(old) == _scale(new) else (_scale(old), _scale(new)),
             old_base=old.base,
             new_base=new.base,
             moves=tuple(sorted((move for move in moves if move.size), key=lambda move: -move.size)),
@@ -80,6 +83,8 @@ class CardChanges:
         for verb, names in (("in", self.added), ("out", self.removed)):
             if names:
                 sentences.append(f"Features {verb}: {listing(names, len(names))}.")
+        if self.scale:
+            sentences.append(f"Scale: {self.scale[0]} -> {self.scale[1]}.")
         if self.old_base != self.new_base:
             sentences.append(f"Base: {self.old_base} -> {self.new_base}.")
         sentences += [
@@ -87,6 +92,10 @@ class CardChanges:
             for move in self.moves[:_MOST_NAMED]
         ]
         return sentences + [str(gini) for gini in self.ginis]
+
+
+def _scale(card: Scorecard) -> str:
+    return (scaling_text(card) or "none") + (", reversed" if card.reverse else "")
 
 
 def _points(card: Scorecard) -> dict[str, dict[int, int]]:

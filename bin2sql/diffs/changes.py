@@ -259,7 +259,7 @@ def _presence(part: object) -> str | None:
     return None if part is None else "present"
 
 
-def _scaling_text(card: Scorecard) -> str | None:
+def scaling_text(card: Scorecard) -> str | None:
     if card.scaling is None:
         return None
     return "{points} points at odds {odds}, pdo {pdo}".format(**card.scaling.numbers)
@@ -275,7 +275,7 @@ def _bands_text(card: Scorecard) -> str | None:
 _CARD_KEYS: dict[str, Callable[[Scorecard], object]] = {
     "base": lambda card: card.base,
     "reverse": lambda card: card.reverse,
-    "scaling": _scaling_text,
+    "scaling": scaling_text,
     "bands": _bands_text,
 }
 

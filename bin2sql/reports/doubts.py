@@ -49,7 +49,8 @@ def card_doubts(spec: Binning, card: Scorecard) -> list[str]:
 
 def _doubts(feature: Feature, spec: Binning) -> Iterator[str]:
     # Only an edit of the spec by hand can rule a column out and leave its points.
-    if ruled_out := matching([*spec.exclude, *spec.protected], columns_read(feature.input)):
+    excluded = () if feature.sql or feature.cross else spec.exclude
+    if ruled_out := matching([*excluded, *spec.protected], columns_read(feature.input)):
         cause = f"the spec rules out {ruled_out[0]}"
         yield f"{feature.name} has points, but {cause}. Run {command('bin2sql scorecard')}."
         return

@@ -264,6 +264,7 @@ class _Sheet:
         points = sum(len(series.xs) for series in plot.series)
         self._headings(f"{plot.name}_plot", ["series", plot.x_title, plot.y_title], points, [1, 2])
         x_column, y_column = self._left + 1, self._left + 2
+        dots: list[tuple[int, str]] = []
         for series, colour in zip(plot.series, COLOURS, strict=False):
             first = self._row
             for x, y in zip(series.xs, series.ys, strict=True):
@@ -276,19 +277,33 @@ class _Sheet:
                     self._sheet.write_number(self._row, y_column, y, self._styles(digits))
                 self._next_row()
             self._widen(self._left, series.name)
-            line: dict[str, Any] = {"name": series.name, "line": {"color": colour, "width": 1.5}}
-            line["categories"] = [self._name, first, x_column, self._row - 1, x_column]
-            line["values"] = [self._name, first, y_column, self._row - 1, y_column]
-            chart.add_series(line)
+            line = {"name": series.name, "line": {"color": colour, "width": 1.5}}
+            chart.add_series(line | self._ranges(first, self._row - 1))
+            if not plot.steps:
+                dots += [(first + place, colour) for place in series.marked]
+        # A point that stands out is a series of its own, which every spreadsheet draws alike.
+        for row, colour in dots:
+            paint = {"fill": {"color": colour}, "border": {"color": colour}}
+            marker = {"type": "circle", "size": 8, **paint}
+            chart.add_series({"marker": marker, "line": {"color": colour}} | self._ranges(row, row))
         self.skip()
         chart.set_title({"name": plot.title, "name_font": {"size": 11}})
-        shares = {"min": 0, "max": 1}
+        shares = {"min": 0, "max": 1, "major_unit": 0.2}
         x_ends = shares if plot.name in ("roc", "cutoffs") else {}
-        chart.set_x_axis({"name": plot.x_title, **x_ends})
-        chart.set_y_axis({"name": plot.y_title, **(shares if plot.name == "roc" else {})})
-        chart.set_legend({"position": "bottom"})
+        y_ends = shares if plot.name == "roc" else {}
+        y_ticks = {"num_format": "0.0%"} if plot.percent else {}
+        x_ticks = {} if plot.steps else y_ticks
+        chart.set_x_axis({"name": plot.x_title, **x_ends, **x_ticks})
+        chart.set_y_axis({"name": plot.y_title, **y_ends, **y_ticks})
+        unnamed = list(range(len(plot.series), len(plot.series) + len(dots)))
+        chart.set_legend({"position": "bottom", "delete_series": unnamed})
         chart.set_size({"width": _CHART_WIDTH - 10, "height": 20 * (_CHART_ROWS - 1)})
         return chart
+
+    def _ranges(self, first: int, last: int) -> dict[str, Any]:
+        """The cells of a chart's series, whose figures are in these rows."""
+        x, y = ([self._name, first, self._left + n, last, self._left + n] for n in (1, 2))
+        return {"categories": x, "values": y}
 
     def _headings(
         self, name: str, keys: Sequence[str], rows: int, right: Sequence[int] = ()

@@ -3,7 +3,7 @@
 Whatever the new card has no place for is quoted in a warning.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from bin2sql.spec.edits import without_values
 from bin2sql.spec.feature import Feature, FeaturePoints
 from bin2sql.spec.reason_codes import bin_contents, bins_by_name
 from bin2sql.spec.scorecard import Scorecard
+from bin2sql.spec.values import spell
 
 AnySpec = TypeVar("AnySpec", bound=Binning)
 
@@ -23,6 +24,7 @@ def with_annotations(new: AnySpec, old: Binning) -> AnySpec:
     card = new.require_scorecard()
     if old.scorecard:
         card = replace(card, features=_coded_points(new, old.scorecard))
+        new = new.with_features(_features_taken_out(new, old.scorecard))
     return with_waiting_codes(
         replace(new.with_features(_annotated_pairs(new, old)), scorecard=card)
     )
@@ -70,13 +72,27 @@ def _coded_points(new: Binning, last: Scorecard) -> dict[str, FeaturePoints]:
         if name in features:
             codes = _surviving_codes(points, new.features[name])
             features[name] = _with_codes(features[name], points.reason, codes)
+        if name in new.features:
             continue
         if points.reason:
             unused[name] = points.reason
         unused |= {f"{name} {line.label}": line.reason for line in points.bins if line.reason}
     if unused:
-        notes.warning(f"Dropped the reason code of {_quoted(unused)}, now out of the scorecard.")
+        notes.warning(f"Dropped the reason code of {_quoted(unused)}, now out of the spec.")
     return features
+
+
+def _features_taken_out(new: Binning, last: Scorecard) -> Iterator[Feature]:
+    """The features that have lost their points, with their codes waiting for the next ones."""
+    for name, points in last.features.items():
+        if (feature := new.features.get(name)) is None or feature.points:
+            continue
+        # A group's default label is only its number, so a category names it more lastingly.
+        names = {item.id: item.label for item in feature.bins}
+        names |= {bin_id: spell(value) for value, bin_id in reversed(feature.listed.items())}
+        codes = {names[i]: code for i, code in _surviving_codes(points, feature).items()}
+        reason = feature.reason or points.reason
+        yield replace(feature, reason=reason, reasons={**codes, **feature.reasons})
 
 
 def _surviving_codes(last: FeaturePoints, feature: Feature) -> dict[int, str]:

@@ -106,7 +106,7 @@ class Bands:
             raise Bin2SqlError(
                 f"at a {flag('--pdo')} of {scaling.pdo:g}, two of the bands' cuts would fall on "
                 f"one score. Give a larger {flag('--pdo')} or {flag('--range')}, or new "
-                f"--{'grades' if self.grades else 'bands'}."
+                f"{flag('--grades' if self.grades else '--bands')}."
             )
         labels = self._last_labels(cuts, scaling) if self.labels is None else self.labels
         labels = labels or _grade_labels(self.grades)

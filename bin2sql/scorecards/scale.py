@@ -35,7 +35,7 @@ class Scale:
         if fixed := [key for key in ("pdo", "points") if key in options]:
             if not is_cleared(options.get("range", "")):
                 raise Bin2SqlError(
-                    f"{flag('--range')} and --{fixed[0]} both set the scale. Give one."
+                    f"{flag('--range')} and {flag('--' + fixed[0])} both set the scale. Give one."
                 )
             recorded.pop("range", None)
         numbers |= {key: options[key] for key in Scaling().numbers if key in options}

@@ -61,12 +61,17 @@ def with_exclusions(
     return replace(spec, left_out=others | reasons)
 
 
-def why_ruled_out(spec: Binning, name: str, columns: Sequence[str] = ()) -> str | None:
-    """Why a column, or a feature that reads these columns, may not be used."""
+def why_ruled_out(
+    spec: Binning, name: str, columns: Sequence[str] = (), is_derived: bool = False
+) -> str | None:
+    """Why a column, or a feature that reads these columns, may not be used.
+
+    An expression or a cross is derived, and may read a column that is only excluded.
+    """
     for patterns, state in ((spec.protected, "protected"), (spec.exclude, "excluded")):
         if matching(patterns, [name]):
             return f"it is {state}"
-        if read := matching(patterns, columns):
+        if (state == "protected" or not is_derived) and (read := matching(patterns, columns)):
             return f"it reads {read[0]}, which is {state}"
     return None
 
@@ -76,11 +81,11 @@ def ruled_out_features(spec: Binning, card_exclude: Sequence[str] = ()) -> dict[
     if not (spec.exclude or spec.protected or card_exclude):
         return {}
     spec = replace(spec, exclude=(*spec.exclude, *card_exclude))
-    return {
-        name: reason
-        for name, feature in spec.features.items()
-        if (reason := why_ruled_out(spec, name, columns_read(feature.input)))
+    reasons = {
+        name: why_ruled_out(spec, name, columns_read(f.input), bool(f.sql or f.cross))
+        for name, f in spec.features.items()
     }
+    return {name: reason for name, reason in reasons.items() if reason}
 
 
 def without_ruled_out(spec: AnySpec, force: bool) -> AnySpec:
@@ -105,7 +110,8 @@ def without_ruled_out(spec: AnySpec, force: bool) -> AnySpec:
 def require_allowed(spec: Binning, recipes: Iterable[Recipe]) -> None:
     """Refuse to fit a feature that is ruled out, or that reads a column that is."""
     for recipe in recipes if spec.exclude or spec.protected else ():
-        if reason := why_ruled_out(spec, recipe.name, _columns_of(recipe)):
+        is_derived = bool(recipe.sql or recipe.axes)
+        if reason := why_ruled_out(spec, recipe.name, _columns_of(recipe), is_derived):
             clearing = flag("--protected" if reason.endswith("protected") else "--exclude", "")
             raise Bin2SqlError(
                 f"cannot fit {recipe.name!r}: {reason}. "

@@ -321,6 +321,9 @@ def test_a_refit_says_what_changed(cli, printed):
     assert f"Gini, fitted: {was:.4f} -> {now:.4f}.\n" in said
 
     edit(r"base: \d+", "base: 1")
-    changes = json.loads(cli("scorecard", "--exclude", "", "--force", "--json").stdout)["changes"]
+    again = cli("scorecard", "--exclude", "", "--reverse", "--force", "--json")
+    changes = json.loads(again.stdout)["changes"]
+    scale = "600 points at odds 50, pdo 40"
+    assert changes["scale"] == [scale, f"{scale}, reversed"]
     assert (changes["added"], changes["removed"], changes["old_base"]) == (["region"], [], 1)
     assert changes["ginis"][0]["old"] is None

@@ -367,4 +367,6 @@ def test_the_report_has_the_curve_the_cutoff_and_the_groups(tmp_path):
     assert list(written("groups_1").ratio) == pytest.approx(ratios)
     curve, table = written("cutoffs_plot"), result.table()
     assert len(curve) > 20
+    _, dot = sheet._charts[0].series
+    assert sheet[dot.xVal.numRef.f.partition("!")[2]].value == pytest.approx(result.chosen.accepted)
     assert list(curve.rate) == pytest.approx(np.interp(curve.accepted, table.accepted, table.rate))

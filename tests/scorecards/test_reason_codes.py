@@ -77,3 +77,14 @@ def test_a_changed_code_is_a_change_of_the_outputs(coded):
     Path("bins.yml").write_text(Path("bins.yml").read_text().replace("R05", "R06"))
     [change] = bin2sql.diff(old, bin2sql.load()).changes
     assert astuple(change) == ("region", "reason", "R05", "R06", 1, None)
+
+
+def test_the_codes_of_a_feature_that_goes_out_come_back_with_it(coded):
+    for name in ("income", "region"):
+        assert "Dropped" not in coded("scorecard", "--exclude", "", "--exclude", name).stderr
+        assert name not in bin2sql.load().scorecard.features
+    coded("fit", "--set", "region.groups=[[south], [north], [east, O'Hare]]")
+    coded("scorecard", "--exclude", "")
+    card = bin2sql.load().scorecard
+    assert card.bin_reasons == [*CODES[:3], ("region", 0, "R05")]
+    assert card.features["income"].reason == "R01"

@@ -143,7 +143,7 @@ def test_the_options_are_recorded_and_can_be_cleared(fitted):
     assert "calibrated to an event rate of 3.00%" in printed
     first = Path("bins.yml").read_text()
     fitted("fit", "--folds", "0")
-    assert fitted("scorecard").stdout == printed
+    assert fitted("scorecard").stdout.startswith(printed.partition("Since the last card")[0])
     assert Path("bins.yml").read_text() == first
 
     fitted("scorecard", "--grades", "0.02,0.1", "--labels", "")
@@ -185,7 +185,7 @@ def test_a_bad_scale_is_refused_and_the_spec_is_untouched(fitted, flags, message
 
 def test_upside_down_odds_and_events_get_a_hint(caplog):
     bin2sql.scorecard(SPEC, LOANS, odds=19)
-    assert not caplog.text
+    assert "You may mean" not in caplog.text
     bin2sql.scorecard(SPEC, LOANS, odds=1 / 19)
     assert "You may mean 19." in caplog.text
     good = LOANS.assign(good=1 - LOANS.bad)

@@ -52,26 +52,40 @@ def test_a_flag_adds_to_a_recipe(cli):
     assert "takes a name, or a list" in cli("fit", "--recipe", "r.yml", status=2).stderr
 
 
-@pytest.mark.parametrize(("flag", "state"), FLAGS.items())
-def test_nothing_that_reads_the_column_gets_points_or_is_fitted(flag, state):
+def test_nothing_that_reads_a_protected_column_gets_points_or_is_fitted():
     assert any(
         "age_by" in n
         for n in bin2sql.scorecard(BINS.select(["age", "secured"]), LOANS, pairs=1).features
     )
-    spec = bin2sql.scorecard(BINS, LOANS, pairs=2, **{flag: "age"})
+    spec = bin2sql.scorecard(BINS, LOANS, pairs=2, protected="age")
     assert spec.features == BINS.features
     assert list(spec.scorecard.features) == ["income", "secured"]
-    assert spec.scorecard.fit.left_out["decade"] == f"it reads age, which is {state}"
+    assert spec.scorecard.fit.left_out["decade"] == "it reads age, which is protected"
     assert bin2sql.scorecard(spec, LOANS) == spec
-    assert len(bin2sql.scorecard(spec, LOANS, **{flag: ""}).scorecard.features) > 2
+    assert len(bin2sql.scorecard(spec, LOANS, protected="").scorecard.features) > 2
 
-    refitted = bin2sql.fit(LOANS, into=BINS, folds=0, **{flag: ["age"]})
+    refitted = bin2sql.fit(LOANS, into=BINS, folds=0, protected=["age"])
     assert list(refitted.features) == ["income", "secured"]
     for name in ("age", "years", "decade", "slot"):
-        with pytest.raises(Bin2SqlError, match=f"cannot fit '{name}': it .*{state}"):
+        with pytest.raises(Bin2SqlError, match=f"cannot fit '{name}': it .*protected"):
             bin2sql.fit(LOANS, features={name: DERIVED[name]}, into=refitted)
     compared = bin2sql.compare(LOANS, spec=refitted, methods=["quantile"], all_columns=True)
     assert "age" not in compared.best.features
+
+
+def test_an_expression_or_a_cross_may_read_an_excluded_column(caplog):
+    spec = bin2sql.fit(LOANS, into=BINS, folds=0, exclude="age")
+    assert list(spec.features) == ["income", "secured", "decade", "slot"]
+    assert "slot" in bin2sql.scorecard(spec, LOANS).scorecard.features
+    assert "rules out" not in caplog.text
+    assert "half" in bin2sql.fit(LOANS, features={"half": {"sql": "age / 2"}}, into=spec).features
+    with pytest.raises(Bin2SqlError, match="cannot fit 'years': it reads AGE, which is excluded"):
+        bin2sql.fit(LOANS, features={"years": DERIVED["years"]}, into=spec)
+
+    card = bin2sql.scorecard(BINS, LOANS, exclude=["age", "slot"], pairs=2).scorecard
+    assert "decade" in card.features
+    assert not [name for name in card.features if "age" in name or "years" in name]
+    assert card.fit.left_out["years"] == "it reads AGE, which is excluded"
 
 
 def test_a_cards_exclude_leaves_the_bins_and_its_protected_holds_for_the_next_fit():

@@ -70,6 +70,8 @@ def _curve(results: Mapping[str, Cutoffs]) -> Plot | None:
             shares, rates = [c.accepted for c in rated], [c.rate for c in rated]
             series.append(Series(name, shares, rates, marked=chosen))
     caption = "The event rate among the accepted rows, at each cut-off."
+    if any(line.marked for line in series):
+        caption += " A large dot is the chosen one."
     plot = Plot(
         "cutoffs",
         "Acceptance and risk",
