@@ -29,9 +29,9 @@ from .cases.audit import Audit as Audit
 from .cases.findings import Finding as Finding
 from .diffs.changes import BandMove as BandMove
 from .diffs.changes import Change as Change
-from .diffs.changes import Diff as Diff
 from .diffs.changes import Move as Move
 from .diffs.changes import ScoreMoves as ScoreMoves
+from .diffs.markdown import Diff as Diff
 from .engines.dbt.choice import Dbt as Dbt
 from .errors import Bin2SqlError as Bin2SqlError
 from .fitting.comparison import Trial as Trial
@@ -41,7 +41,6 @@ from .fitting.methods.entropy import D2Binner as D2Binner
 from .fitting.methods.entropy import ID3Binner as ID3Binner
 from .fitting.methods.entropy import MantarasBinner as MantarasBinner
 from .fitting.methods.entropy import MDLPBinner as MDLPBinner
-from .fitting.methods.equal_width import EqualWidthBinner as EqualWidthBinner
 from .fitting.methods.jenks import JenksBreaksGrouper as JenksBreaksGrouper
 from .fitting.methods.jenks import ShrunkJenksGrouper as ShrunkJenksGrouper
 from .fitting.methods.majority_class import AdaptiveBinner as AdaptiveBinner
@@ -51,6 +50,7 @@ from .fitting.methods.majority_class import ZetaBinner as ZetaBinner
 from .fitting.methods.optimal import OptimalBinner as OptimalBinner
 from .fitting.methods.smooth import SmoothBinner as SmoothBinner
 from .fitting.methods.tree import DecisionTreeBinner as DecisionTreeBinner
+from .fitting.methods.unsupervised import EqualWidthBinner as EqualWidthBinner
 from .fitting.methods.unsupervised import FrequencyGrouper as FrequencyGrouper
 from .fitting.methods.unsupervised import KMeansBinner as KMeansBinner
 from .fitting.methods.unsupervised import ManualBinner as ManualBinner

@@ -5,6 +5,8 @@ from difflib import get_close_matches
 
 from bin2sql.masking import safe_message
 
+_MESSAGE_LENGTH = 400
+
 
 class Bin2SqlError(ValueError):
     """Bad input or a failed engine. The message names the cause and the fix."""
@@ -37,3 +39,12 @@ def listing(items: Iterable[object], most: int = 20) -> str:
     texts = [str(item) for item in items]
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
+
+
+def shortened(message: str) -> str:
+    """The start of a message from a driver or from dbt, on one line."""
+    # What follows is the statement, a query plan or a stack trace.
+    for marker in ("\nLINE ", "\n\n", "\n'", "\n\tat ", "\n== ", " In scope ", " Stack trace"):
+        message = message.partition(marker)[0]
+    message = " ".join(dict.fromkeys(line.strip() for line in message.splitlines()))
+    return message[:_MESSAGE_LENGTH] + "..." if len(message) > _MESSAGE_LENGTH else message

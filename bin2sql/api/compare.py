@@ -71,9 +71,9 @@ def compare(
     """
     spec = Spec({}) if spec is None else spec
     require_spec(spec)
-    asked = TargetOptions(target, positive, target_type)
+    target_options = TargetOptions(target, positive, target_type)
     settings = settings or {}
-    how = filled_from(locals(), CompareOptions)
+    compare_options = filled_from(locals(), CompareOptions)
     rows = Rows.of(data, options, RowKeywords)
-    best, contest = compare_methods(spec, rows, asked, features, how)
+    best, contest = compare_methods(spec, rows, target_options, features, compare_options)
     return Comparison(tuple(contest.trials), best, contest.joint_inconsistency)

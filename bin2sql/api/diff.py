@@ -3,7 +3,8 @@
 from typing import Unpack
 
 from bin2sql.api.spec import Spec
-from bin2sql.diffs.changes import Diff, changes_between
+from bin2sql.diffs.changes import changes_between
+from bin2sql.diffs.markdown import Diff
 from bin2sql.spec.binning import require_spec
 from bin2sql.workflow.rows import Data, NewRowKeywords, Rows
 

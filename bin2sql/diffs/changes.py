@@ -76,7 +76,9 @@ class ScoreMoves:
 
 
 @dataclass(frozen=True)
-class Diff:
+class Differences:
+    """How two specs differ. The public `Diff` adds its Markdown."""
+
     changes: tuple[Change, ...]
     moves: tuple[Move, ...] | None = None  # None without data
     scores: ScoreMoves | None = None  # None without data and two usable scorecards
@@ -90,12 +92,6 @@ class Diff:
 
     def __bool__(self) -> bool:
         return self.ok
-
-    def markdown(self, title: str | None = None) -> str:
-        """For a pull request: the effect first, and then a table for each changed feature."""
-        from bin2sql.diffs.markdown import markdown_text
-
-        return markdown_text(self, title)
 
 
 def changes_between(old: Binning, new: Binning) -> Iterator[Change]:

@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
 
-from bin2sql.diffs.changes import Change, Diff
+from bin2sql.diffs.changes import Change, Differences
 from bin2sql.diffs.sentences import by_feature, change_lines, effect, moved_rows
 from bin2sql.masking import printable
 from bin2sql.reports.formatting import cell, heading, sample
@@ -34,7 +34,15 @@ class _Bin(NamedTuple):
     cells: dict[str, str]
 
 
-def markdown_text(difference: Diff, title: str | None) -> str:
+class Diff(Differences):
+    """What `bin2sql.diff` found."""
+
+    def markdown(self, title: str | None = None) -> str:
+        """For a pull request: the effect first, and then a table for each changed feature."""
+        return _markdown(self, title)
+
+
+def _markdown(difference: Differences, title: str | None) -> str:
     """The effect, and then a section for each feature until a comment would be too long."""
     parts = [] if title is None else [f"## {_code(title)}"]
     if difference.ok:
@@ -55,12 +63,12 @@ def markdown_text(difference: Diff, title: str | None) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _has_same_bins(difference: Diff, name: str) -> bool:
+def _has_same_bins(difference: Differences, name: str) -> bool:
     old, new = (spec.features.get(name) for spec in (difference.old, difference.new))
     return old is not None and new is not None and old.bins_digest == new.bins_digest
 
 
-def _section(difference: Diff, name: str | None, changes: Sequence[Change]) -> Iterator[str]:
+def _section(difference: Differences, name: str | None, changes: Sequence[Change]) -> Iterator[str]:
     """A feature's heading and table, and then the changes that a table of bins cannot show."""
     if name is None:
         yield "### The spec"

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from bin2sql.diffs.cards import CardChanges
-from bin2sql.diffs.changes import Change, Diff, ScoreMoves
+from bin2sql.diffs.changes import Change, Differences, ScoreMoves
 from bin2sql.errors import listing
 from bin2sql.reports.formatting import cell, figure, sample
 from bin2sql.spec.values import spell
@@ -28,7 +28,7 @@ _HEADINGS = _ADDED, _REMOVED, _BINS, _POINTS, _OUTPUTS, _SPEC = (
 _OF_BINS = ("input", "type", "closed", "merge", "columns", "bins", "cut", "category", "combination")
 
 
-def effect(difference: Diff, quoted: Quoted) -> Iterator[str]:
+def effect(difference: Differences, quoted: Quoted) -> Iterator[str]:
     """A few lines on what has changed, on how many rows that moves, and on the card's Gini."""
     names: dict[str, dict[str, None]] = {heading: {} for heading in _HEADINGS}
     replaced = {change.feature for change in difference.changes if change.what == "feature"}
@@ -59,7 +59,7 @@ def effect(difference: Diff, quoted: Quoted) -> Iterator[str]:
         yield f"To count the rows that this moves, give {flag('--data')}."
 
 
-def by_feature(difference: Diff) -> dict[str | None, list[Change]]:
+def by_feature(difference: Differences) -> dict[str | None, list[Change]]:
     """The changes to each feature, and under None those to the spec as a whole."""
     changes = defaultdict(list)
     for change in difference.changes:
@@ -74,7 +74,7 @@ def change_lines(changes: Iterable[Change], quoted: Quoted) -> Iterator[str]:
             yield f"{quoted(axis)}: {line}" if axis else line
 
 
-def moved_rows(difference: Diff, feature: str) -> str:
+def moved_rows(difference: Differences, feature: str) -> str:
     """How many rows change their id in a feature."""
     moves = [move for move in difference.moves or () if move.feature == feature]
     rows, share = sum(move.rows for move in moves), sum(move.share for move in moves)

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from bin2sql.counts.columns import ARROW_TYPES, cell_at, to_column
 from bin2sql.engines.storage import TEXT_IDENTITY, StoredSql, StoredValues, to_array, type_held_by
-from bin2sql.errors import Bin2SqlError
+from bin2sql.errors import Bin2SqlError, shortened
 from bin2sql.masking import masked
 from bin2sql.spec.values import TEMPORAL, ValueType
 from bin2sql.sql.dialects.dialect import Dialect
@@ -25,18 +25,8 @@ from bin2sql.sql.hoisting import hoisted
 if TYPE_CHECKING:
     from bin2sql.engines.dbt.names import DbtNames
 
-_MESSAGE_LENGTH = 400
 _JAVA_CLASS = re.compile(r"^Error running query: .*?Exception:\s*")
 Result = TypeVar("Result")
-
-
-def shortened(message: str) -> str:
-    """The start of a message, on one line."""
-    # What follows is the statement, a query plan or a stack trace.
-    for marker in ("\nLINE ", "\n\n", "\n'", "\n\tat ", "\n== ", " In scope ", " Stack trace"):
-        message = message.partition(marker)[0]
-    message = " ".join(dict.fromkeys(line.strip() for line in message.splitlines()))
-    return message[:_MESSAGE_LENGTH] + "..." if len(message) > _MESSAGE_LENGTH else message
 
 
 def error_text(error: BaseException) -> str:

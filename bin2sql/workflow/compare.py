@@ -9,12 +9,7 @@ from bin2sql.counts.tally import Counts
 from bin2sql.errors import Bin2SqlError
 from bin2sql.fitting.comparison import Trial, best_of, try_method
 from bin2sql.fitting.crosses import fit_cross
-from bin2sql.fitting.fit import (
-    fit_bins,
-    fits_jointly,
-    require_target,
-    settle_jointly,
-)
+from bin2sql.fitting.fit import fit_bins, fits_jointly, require_target, settle_jointly
 from bin2sql.fitting.folds import Fold, folds_of
 from bin2sql.fitting.joint import Joint
 from bin2sql.fitting.methods.base import CLASS_TARGETS, Method
@@ -53,15 +48,19 @@ _FEW_INTEGERS = 100
 
 
 def compare_methods(
-    spec: AnySpec, rows: Rows, asked: TargetOptions, features: Features | None, how: CompareOptions
+    spec: AnySpec,
+    rows: Rows,
+    target_options: TargetOptions,
+    features: Features | None,
+    options: CompareOptions,
 ) -> tuple[AnySpec, "Contest"]:
     """A spec of each feature's best bins, and the contest that chose them."""
-    if asked.target is None and spec.target.name is None:
+    if target_options.target is None and spec.target.name is None:
         raise Bin2SqlError(f"comparing needs a target to score against. Give {flag('--target')}.")
-    require_folds(how.folds, optional=False)
+    require_folds(options.folds, optional=False)
     blank = type(spec)({}, exclude=spec.exclude, protected=spec.protected)
-    all_columns = how.all_columns
-    if str(asked.target or spec.target.name).lower() != str(spec.target.name).lower():
+    all_columns = options.all_columns
+    if str(target_options.target or spec.target.name).lower() != str(spec.target.name).lower():
         # The spec's event, weight and choice of features were for another target.
         if features is None and rows.data is not None:
             features, all_columns = (), True
@@ -69,16 +68,20 @@ def compare_methods(
         spec = replace(blank, features=uncounted, data=spec.data)
     with open_rows(rows, on_rows_of(spec, features), types={}) as opened:
         source = opened.source
-        target = target_like(source, spec, asked)
-        if how.joint and target.kind not in CLASS_TARGETS:
+        target = target_like(source, spec, target_options)
+        if options.joint and target.kind not in CLASS_TARGETS:
             raise Bin2SqlError(
                 f"the joint inconsistency needs a class target. Leave out {switch('--joint')}."
             )
-        named, screen = chosen_features(source, spec, features, how.settings, target, all_columns)
-        recipes = make_recipes(named, None, how.settings, spec.features, how.fresh)
+        named, screen = chosen_features(
+            source, spec, features, options.settings, target, all_columns
+        )
+        recipes = make_recipes(named, None, options.settings, spec.features, options.fresh)
         require_allowed(spec, recipes)
-        choices = _method_choices(how.methods, target, how.joint)
-        contest = Contest(source, target, choices, bool(how.methods), how.folds, how.joint)
+        choices = _method_choices(options.methods, target, options.joint)
+        contest = Contest(
+            source, target, choices, bool(options.methods), options.folds, options.joint
+        )
         winners = count_all_rows(source, contest.run(recipes, screen), target)
         return merged(blank, winners, target, opened.record), contest
 
@@ -205,10 +208,12 @@ class Contest:
     def _count(self, jobs: Mapping[str, Job], screen: Screen) -> dict[str, Counts]:
         requests = {}
         for name, job in jobs.items():
-            asked = [job.under(choice).request for choice in self.choices.values()]
-            exact = (self.named or bool(job.declared)) and any(wanted.exact for wanted in asked)
+            by_method = [job.under(choice).request for choice in self.choices.values()]
+            exact = (self.named or bool(job.declared)) and any(
+                request.exact for request in by_method
+            )
             # There are many fits, so ranges keep each quick.
-            requests[name] = replace(asked[0], exact=exact, rough=not self.joint)
+            requests[name] = replace(by_method[0], exact=exact, rough=not self.joint)
         columns = {}
         for counts in count_each(self.source, list(requests.values()), self.target, screen):
             request = requests[counts.name]

@@ -1,6 +1,7 @@
 """The steps of `diff` on data: opening the rows, and counting how they move between two specs."""
 
-from bin2sql.diffs.changes import Diff, changes_between, rule_changes
+from bin2sql.diffs.changes import changes_between, rule_changes
+from bin2sql.diffs.markdown import Diff
 from bin2sql.diffs.moves import bin_moves, score_moves
 from bin2sql.messages import notes
 from bin2sql.spec.binning import Binning

@@ -65,7 +65,11 @@ from bin2sql.workflow.spec_updates import (
 
 
 def fit_spec(
-    spec: AnySpec, rows: Rows, asked: TargetOptions, features: Features | None, options: FitOptions
+    spec: AnySpec,
+    rows: Rows,
+    target_options: TargetOptions,
+    features: Features | None,
+    options: FitOptions,
 ) -> AnySpec:
     """The spec with these features fitted to the rows, and added to it or replaced in it."""
     require_folds(options.folds)
@@ -74,7 +78,7 @@ def fit_spec(
         spec = replace(spec, name=options.name)
     with open_rows(rows, on_rows_of(spec, features), types={}) as opened:
         source, settings = opened.source, options.settings
-        target = target_like(source, spec, asked)
+        target = target_like(source, spec, target_options)
         spec = with_exclusions(spec, source, target, options.exclude, options.protected)
         named, screen = chosen_features(
             source, spec, features, settings, target, options.all_columns

@@ -20,7 +20,7 @@ from bin2sql.wording import flag
 class Job:
     """A recipe for a column or an expression, with its input as the data has it."""
 
-    asked: Recipe
+    as_given: Recipe
     input: Input
     # The settings that its storage implies, as a Categorical does an order.
     declared: Mapping[str, Any] = field(default_factory=dict)
@@ -39,12 +39,14 @@ class Job:
     @cached_property
     def recipe(self) -> Recipe:
         """The recipe, with the column's declaration wherever the user said nothing else."""
-        return with_column_settings(self.asked, self.declared)
+        return with_column_settings(self.as_given, self.declared)
 
     def under(self, choice: Choice) -> "Job":
         """The same job for one of several methods to try. One that only cuts is left to cut."""
         groups = choice.method is None or "categories" in choice.method.shapes
-        return Job(replace(self.asked, general=choice), self.input, self.declared if groups else {})
+        return Job(
+            replace(self.as_given, general=choice), self.input, self.declared if groups else {}
+        )
 
     @property
     def request(self) -> Request:

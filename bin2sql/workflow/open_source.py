@@ -74,11 +74,11 @@ def _engine_source(
     from bin2sql.engines.opening import open_engine  # loads sqlglot
 
     _refuse_reading_options(rows, "an engine's table", but="types")
-    asked = dict(rows.reading.get("types", {}))
+    given_types = dict(rows.reading.get("types", {}))
     engine = stack.enter_context(open_engine(rows.engine))
     require_sound_sql(rows, engine.dialect.name)
-    source = EngineSource(engine, rows.data, choice, {**known, **asked})
-    for name, kind in asked.items():
+    source = EngineSource(engine, rows.data, choice, {**known, **given_types})
+    for name, kind in given_types.items():
         if (stored := source.type_of(name)) and not comparable(stored, kind):
             raise Bin2SqlError(f"column {name!r} is {stored}, not {kind}. CAST it in a query.")
     return source

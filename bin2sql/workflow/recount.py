@@ -38,12 +38,12 @@ from bin2sql.workflow.rows import Rows
 from bin2sql.workflow.spec_updates import merged, target_like
 
 
-def recount_spec(spec: AnySpec, rows: Rows, asked: TargetOptions, folds: int) -> AnySpec:
+def recount_spec(spec: AnySpec, rows: Rows, target_options: TargetOptions, folds: int) -> AnySpec:
     """The spec with the same bins and points, and with the statistics of these rows."""
     require_folds(folds)
     with open_rows(rows, spec) as opened:
         source = opened.source
-        target = target_like(source, spec, asked)
+        target = target_like(source, spec, target_options)
         for feature in spec.features.values():
             require_predictors(source, feature.input, target)
         counted = recount_features(source, list(spec.features.values()), target, folds)

@@ -21,10 +21,10 @@ from bin2sql.workflow.holdouts import having_seen_holdout, with_holdout_notes
 _FEW_WEIGHTS = 3
 
 
-def target_like(source: Source, spec: Binning, asked: TargetOptions | None = None) -> Target:
+def target_like(source: Source, spec: Binning, options: TargetOptions | None = None) -> Target:
     """The target that was asked for, with the spec's as the default and the source's weight."""
-    asked, recorded = asked or TargetOptions(), spec.target
-    name, positive, kind = column_name(asked.target), asked.positive, asked.target_type
+    options, recorded = options or TargetOptions(), spec.target
+    name, positive, kind = column_name(options.target), options.positive, options.target_type
     if recorded.name is not None and (name is None or name.lower() == recorded.name.lower()):
         name = recorded.name
         if positive is None and kind in (None, recorded.kind) and not _kind_is_open(spec):

@@ -2,7 +2,10 @@
 
 import re
 import tomllib
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import grimp
 
 from bin2sql.cli.main import main
 
@@ -35,3 +38,10 @@ def test_the_packages_are_listed_in_their_import_order():
     contracts = project["tool"]["importlinter"]["contracts"]
     layers = next(item["layers"] for item in contracts if item.get("containers") == ["bin2sql"])
     assert first_column("Packages") == [re.findall(r"\w+", layer) for layer in layers]
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    graph = grimp.build_graph("bin2sql", cache_dir=None)  # with the imports inside functions
+    imported = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert "bin2sql.spec.rules" in imported["bin2sql.spec.feature"]
+    TopologicalSorter(imported).prepare()  # which raises, and names a circle

@@ -15,7 +15,7 @@ from bin2sql.cli.options import (
     spec_option,
 )
 from bin2sql.cli.printing import emit, emit_json, records_table
-from bin2sql.diffs.changes import Diff
+from bin2sql.diffs.markdown import Diff
 from bin2sql.diffs.sentences import by_feature, change_lines, effect, moved_rows
 from bin2sql.errors import Bin2SqlError
 from bin2sql.masking import printable

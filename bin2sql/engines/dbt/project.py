@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from bin2sql.disk import scratch_folder
-from bin2sql.engines.base import shortened
 from bin2sql.engines.dbt.choice import Dbt, profiles_folder, project_folder
-from bin2sql.errors import Bin2SqlError
+from bin2sql.errors import Bin2SqlError, shortened
 from bin2sql.masking import masked, secrets_among
 from bin2sql.messages import progress
 from bin2sql.wording import flag

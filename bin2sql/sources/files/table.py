@@ -52,9 +52,9 @@ class FileTable:
         self.connection, self.staged, self._options = connection, staged, options
         self.names = ColumnNames([name.strip() for name in staged.names])
         self.rows = self.row_bytes = 0  # until they are counted
-        self._asked: dict[int, ValueType] = {}
+        self._given_types: dict[int, ValueType] = {}
         for name, kind in options.types.items():
-            if self._asked.setdefault(self.names.place(name), kind) != kind:
+            if self._given_types.setdefault(self.names.place(name), kind) != kind:
                 raise Bin2SqlError(
                     f"{flag('--type')} gives the column {name!r} two types. Give one."
                 )
@@ -63,7 +63,7 @@ class FileTable:
             for name, kind in known.items()
             for place in self.names.places(name)
             if staged.storage[place] != "typed"
-        } | self._asked
+        } | self._given_types
         self._spellings: dict[int, Spelling | None] = {}
         self._parsed: set[int] = set()  # the text columns that `stored` holds as values
         self._inferences: dict[int | None, Inference] = {}
@@ -156,7 +156,7 @@ class FileTable:
         return value_type(self.names[place], self.stored_types[place])
 
     def _require_in_every_file(self, place: int) -> None:
-        if place in self.staged.lacking and place not in self._asked:
+        if place in self.staged.lacking and place not in self._given_types:
             name, lacking = self.names[place], self.staged.lacking[place]
             files = len(self.staged.paths)
             kind = self._wanted.get(place) or self._stored_kind(place)
