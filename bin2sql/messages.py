@@ -1,9 +1,9 @@
 """Loggers for what bin2sql tells its user. The command line prints both on standard error."""
 
 import logging
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 
 from bin2sql.masking import safe_message
 
@@ -11,6 +11,7 @@ from bin2sql.masking import safe_message
 notes = logging.getLogger("bin2sql.notes")
 # `info` with the step now starting. Each message replaces the one before.
 progress = logging.getLogger("bin2sql.progress")
+_gathered = ContextVar[list[str] | None]("gathered", default=None)
 
 
 def _without_passwords(record: logging.LogRecord) -> bool:
@@ -18,20 +19,28 @@ def _without_passwords(record: logging.LogRecord) -> bool:
     return True
 
 
+def _unless_gathered(record: logging.LogRecord) -> bool:
+    if (gathered := _gathered.get()) is not None:
+        gathered.append(record.getMessage())
+    return gathered is None
+
+
 notes.addFilter(_without_passwords)
+notes.addFilter(_unless_gathered)
 progress.addFilter(_without_passwords)
 
 
 @contextmanager
-def repeated_step() -> Iterator[None]:
-    """Hold back this thread's notes, as an earlier step has given them."""
-    thread = threading.get_ident()
-
-    def from_others(record: logging.LogRecord) -> bool:
-        return record.thread != thread
-
-    notes.addFilter(from_others)
+def gathered_notes() -> Iterator[list[str]]:
+    """Gather the block's notes in a list, in place of giving them to the user."""
+    gathered: list[str] = []
+    token = _gathered.set(gathered)
     try:
-        yield
+        yield gathered
     finally:
-        notes.removeFilter(from_others)
+        _gathered.reset(token)
+
+
+def repeated_step() -> AbstractContextManager[object]:
+    """Hold back the block's notes, as an earlier step has given them."""
+    return gathered_notes()

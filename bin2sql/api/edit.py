@@ -11,7 +11,7 @@ from typing import Unpack
 from bin2sql.api.spec import Spec, load
 from bin2sql.disk import PathLike
 from bin2sql.editor.actions import Editor
-from bin2sql.editor.session import open_session
+from bin2sql.editor.saving import open_session
 from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import progress
 from bin2sql.sql.dialects.registry import get_dialect
@@ -53,7 +53,7 @@ def edit(
             ready(address)
             if browser:  # some browsers do not return until they are closed
                 threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            session.cache.work_until(editor.closed)
+            session.cache.worker.work_until(editor.closed, session.do_chore)
     return load(path)
 
 

@@ -1,91 +1,119 @@
-"""Counting each feature once, and holding its counts for every later change."""
+"""Keeping the rows open, counting each feature once, and holding its counts for every change."""
 
-import queue
-import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import suppress
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from bin2sql.counts.tally import Counts
+from bin2sql.editor.versions import same_bins
+from bin2sql.editor.worker import Worker
 from bin2sql.errors import Bin2SqlError
+from bin2sql.fitting.screening import Screen
+from bin2sql.fitting.settings.recipes import make_recipes
 from bin2sql.messages import repeated_step
 from bin2sql.options import FOLDS
 from bin2sql.sources.base import EXACT_VALUES, Request, Source
+from bin2sql.sources.frame import ColumnSource
 from bin2sql.sources.ranges import RoughCounts, as_engine_counts
 from bin2sql.sources.warehouse import EngineSource
+from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Combination, Feature
 from bin2sql.spec.records import Target
 from bin2sql.workflow.counting import count_each
+from bin2sql.workflow.fit import fit_recipes
+from bin2sql.workflow.jobs import require_predictors
+from bin2sql.workflow.open_rows import OpenRows, Sample, open_rows
 from bin2sql.workflow.recount import recount_features
-
-Result = TypeVar("Result")
-
-_IDLE_SECONDS = 0.1
+from bin2sql.workflow.rows import Rows
+from bin2sql.workflow.spec_updates import target_like
 
 
 class CountCache:
-    """A source and the counts that it has given.
+    """The rows that `recount` would use for a spec, and the counts that they have given.
 
-    A connection such as SQLite's serves only the thread that opened it. So the thread that makes
-    this does all the counting, in `work_until`, and other threads wait for it.
+    The rows stay open until the `stack` closes. Only the `worker` reads them.
     """
 
-    def __init__(self, source: Source, target: Target) -> None:
-        self._source, self.target = source, target
-        self.dialect = source.dialect.name if isinstance(source, EngineSource) else None
+    def __init__(self, rows: Rows, spec: Binning, worker: Worker, stack: ExitStack) -> None:
+        self.rows, self.worker, self._spec, self._stack = rows, worker, spec, stack
+        self._samples: dict[Sample, OpenRows] = {}
+        opened = self.sample("development")
+        self._source = source = opened.source
+        self.target, self.record = target_like(source, spec), opened.record
+        for feature in spec.features.values():
+            require_predictors(source, feature.input, self.target)
+        self.dialect = None  # that of the engine, if the rows are in one
+        if isinstance(source, EngineSource):
+            self.dialect = source.dialect.name
+            if not rows.is_lazy_table:  # the holdout is read through the same connection
+                self.rows = replace(opened.rows, engine=source.engine)
+        roles = (self.target.name, self.target.weight, source.repeats, source.key)
+        taken = {source.resolve(name) for name in roles if name}
+        self.columns = [name for name in source.names if name not in taken]
         self._counts: dict[Hashable, Counts] = {}
-        self._owner = threading.current_thread()
-        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        self._recounted: dict[str, Feature] = {}
         self._ahead: list[Feature] = []
+
+    def sample(self, sample: Sample) -> OpenRows:
+        """Return the development rows or the holdout, which are opened the first time."""
+        if sample not in self._samples:
+            opened = self._stack.enter_context(open_rows(self.rows, self._spec, sample))
+            opened.source.kept_ids, opened.source.give_way = {}, self.worker.give_way
+            self._samples[sample] = opened
+        return self._samples[sample]
+
+    def opener(
+        self, _rows: Rows, _spec: Binning, sample: Sample
+    ) -> AbstractContextManager[OpenRows]:
+        """Stand in for `open_rows`, with the rows that are already open."""
+        return nullcontext(self.sample(sample))
 
     def of(self, feature: Feature) -> Counts:
         key = _key(Request.of(feature))
         if key not in self._counts:
-            self._run(lambda: self._count([feature]))
+            self.worker.run(lambda: self._count([feature]))
         return self._counts[key]
+
+    def forget(self, feature: Feature) -> None:
+        self._counts.pop(_key(Request.of(feature)), None)
 
     def read_ahead(self, features: Sequence[Feature]) -> None:
         """Count these next, whenever nothing else is wanted."""
         self._ahead = list(features)
 
-    def _run(self, job: Callable[[], Result]) -> Result:
-        """Run a job that reads the source, in the thread that opened it, and wait for it."""
-        if threading.current_thread() is self._owner:
-            return job()
-        answer: Future[Result] = Future()
-        self._jobs.put((job, answer))
-        return answer.result()
-
-    def work_until(self, stopped: threading.Event) -> None:
-        while not stopped.is_set():
-            try:
-                job, answer = self._jobs.get(block=not self._ahead, timeout=_IDLE_SECONDS)
-            except queue.Empty:
-                self._count_ahead()
-                continue
-            try:
-                answer.set_result(job())
-            except Exception as error:
-                answer.set_exception(error)
-
-    def recounted(self, features: Sequence[Feature]) -> list[Feature]:
-        """The features as `recount` gives them, from the held counts as far as those are exact."""
-        source = cast(Source, _CachedSource(self._source, self._counts, features))
-
-        def recount() -> list[Feature]:
-            with repeated_step():  # the page has shown its notes
-                return recount_features(source, features, self.target, FOLDS)
-
-        return self._run(recount)
-
-    def _count_ahead(self) -> None:
+    def count_ahead(self) -> bool:
+        """Count the next of those features, and tell whether there were any."""
         in_one_scan = getattr(self._source, "together", 1)
         waiting = self._uncounted(self._ahead)
         self._ahead = waiting[in_one_scan:]
         with suppress(Bin2SqlError):  # which is told when the feature is opened
             self._count(waiting[:in_one_scan])
+            if waiting and self._spec.scorecard and isinstance(self._source, ColumnSource):
+                self._source.ids(waiting[0])  # which the first refit then has at hand
+        return bool(waiting)
+
+    def fitted(self, column: str) -> Feature:
+        """The feature that `fit -f` gives for a column."""
+
+        def fit() -> Feature:
+            recipes = make_recipes({column: None}, None, {}, {})
+            with repeated_step():  # the page shows the notes that the fit records
+                return fit_recipes(self._source, recipes, self.target, Screen(), folds=0)[0]
+
+        return self.worker.run(fit)
+
+    def recounted(self, features: Sequence[Feature]) -> list[Feature]:
+        """The features as `recount` gives them, from the held counts as far as those are exact."""
+        source, done = cast(Source, _CachedSource(self._source, self._counts)), self._recounted
+
+        def recount() -> list[Feature]:
+            new = [f for f in features if not (f.name in done and same_bins(f, done[f.name]))]
+            with repeated_step():  # the page has shown its notes
+                done.update((f.name, f) for f in recount_features(source, new, self.target, FOLDS))
+            return [f.with_statistics(done[f.name].statistics) for f in features]
+
+        return self.worker.run(recount)
 
     def _uncounted(self, features: Sequence[Feature]) -> list[Feature]:
         return [feature for feature in features if _key(Request.of(feature)) not in self._counts]
@@ -98,31 +126,20 @@ class CountCache:
 
 
 class _CachedSource:
-    """Stands in for a source, and answers from held counts where those are not in ranges.
+    """Stands in for a source, and answers from held counts where those are not in ranges."""
 
-    Those that are in ranges are counted again, and then held in ranges that fit the new cuts.
-    """
-
-    def __init__(
-        self, source: Source, held: dict[Hashable, Counts], features: Sequence[Feature]
-    ) -> None:
+    def __init__(self, source: Source, held: dict[Hashable, Counts]) -> None:
         self._source, self._counts = source, held
-        self._wanted = {_key(request): request for request in map(Request.of, features)}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._source, name)
 
     def count(self, requests: Sequence[Request], target: Target) -> Iterator[Counts]:
         pairs = [(request, self._exact(request, target)) for request in requests]
-        uncached = [replace(request, rough=False) for request, cached in pairs if cached is None]
+        uncached = [request for request, cached in pairs if cached is None]
         fresh = self._source.count(uncached, target) if uncached else iter(())
-        for request, cached in pairs:
-            counts = next(fresh) if cached is None else cached
-            key = _key(request)
-            wanted = self._wanted.get(key)
-            if wanted and key in self._counts and (counts.greatest is None or request == wanted):
-                self._counts[key] = _bounded(counts, wanted)
-            yield counts
+        for _, cached in pairs:
+            yield next(fresh) if cached is None else cached
 
     def _exact(self, request: Request, target: Target) -> Counts | None:
         counts = self._counts.get(_key(request))

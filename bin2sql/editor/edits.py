@@ -9,7 +9,7 @@ import numpy as np
 
 from bin2sql.counts.statistics import tally_bins
 from bin2sql.editor.categories import categories_of
-from bin2sql.editor.methods import refitted
+from bin2sql.editor.methods import refitted, unshrunk
 from bin2sql.editor.request import PageRequest
 from bin2sql.editor.versions import Version, raw_rates
 from bin2sql.editor.views.scales import scales_of
@@ -216,6 +216,10 @@ def _refit(version: Version, request: PageRequest) -> Edited:
     return refitted(version, method, request.texts("settings")), f"ran {method}"
 
 
+def _unshrink(version: Version, _: PageRequest) -> Edited:
+    return unshrunk(version.feature), "took the counted rates"
+
+
 _EDITS: dict[str, Callable[[Version, PageRequest], Edited]] = {
     "add_cut": _add_cut,
     "move_cut": _move_cut,
@@ -232,4 +236,5 @@ _EDITS: dict[str, Callable[[Version, PageRequest], Edited]] = {
     "value": _value,
     "note": _note,
     "refit": _refit,
+    "unshrink": _unshrink,
 }

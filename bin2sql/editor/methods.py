@@ -11,9 +11,15 @@ from bin2sql.fitting.diagnostics import suspicions
 from bin2sql.fitting.fit import fit_bins, fits_jointly
 from bin2sql.fitting.methods.base import Method
 from bin2sql.fitting.methods.crosses import CrossMethod
+from bin2sql.fitting.methods.jenks import JenksBreaksGrouper, ShrunkJenksGrouper
 from bin2sql.fitting.methods.parameters import choices, describe
 from bin2sql.fitting.methods.policy import idle_for_column, idle_for_target
-from bin2sql.fitting.methods.registry import CROSS_METHODS, METHODS
+from bin2sql.fitting.methods.registry import (
+    CROSS_METHODS,
+    METHODS,
+    default_cross_method,
+    default_method,
+)
 from bin2sql.fitting.settings.recipe_file import read_settings
 from bin2sql.fitting.settings.recipes import make_recipes
 from bin2sql.fitting.settings.resolve import resolve_cross_method, resolve_method
@@ -47,8 +53,27 @@ def method_forms(version: Version) -> dict[str, Any]:
         kept = recorded if name == last else {k: recorded.get(k) for k in ("order", "min_listed")}
         fields = [_field(method, key, kept.get(key)) for key in _offered(method, version)]
         forms[name] = {"about": (method.__doc__ or "").splitlines()[0], "fields": fields}
-    usual = "optimal" if "optimal" in forms else next(iter(forms))
-    return {"chosen": last or usual, "forms": forms}
+    return {"chosen": last or _usual_method(version).name, "forms": forms}
+
+
+def _usual_method(version: Version) -> type[Method]:
+    feature, counts = version.feature, version.counts
+    if feature.cross:
+        return default_cross_method(len(feature.cross), counts.target)
+    return default_method(counts, as_categories=feature.groups is not None)
+
+
+def unshrunk(feature: Feature) -> Feature:
+    """The same groups, with a record by which their rates are counted and not shrunk."""
+    fit = feature.fit
+    if fit is None or feature.groups is None:
+        raise Bin2SqlError("it has no categories whose rates are shrunk.")
+    if fit.method == ShrunkJenksGrouper.name:
+        fit = replace(fit, method=JenksBreaksGrouper.name)
+    else:
+        fit = replace(fit, parameters={**fit.parameters, "shrink": "never"})
+    # The method would not give these groups under the new record, so they count as edited.
+    return replace(feature, fit=replace(fit, digest=""))
 
 
 def refitted(version: Version, name: str, texts: Mapping[str, str]) -> Feature:

@@ -1,35 +1,34 @@
-"""A spec that is being edited: opening it, undo and redo, and saving it without losing a change."""
+"""A spec that is being edited: its changes, undo and redo, and the card that follows them."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 
-from bin2sql.disk import PathLike, absolute_path, exists, read_text, write_text
+from bin2sql.editor.cards import Cards
 from bin2sql.editor.count_cache import CountCache
-from bin2sql.editor.versions import Version, same_bins, same_feature
+from bin2sql.editor.draft import NEW_CARD, Choice, Draft
+from bin2sql.editor.versions import Version, same_feature, same_terms
 from bin2sql.errors import Bin2SqlError
-from bin2sql.messages import notes
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.io.file import SpecFile
-from bin2sql.spec.records import DataRecord
-from bin2sql.wording import command
-from bin2sql.workflow.jobs import require_predictors
-from bin2sql.workflow.open_rows import open_rows
-from bin2sql.workflow.rows import Rows
-from bin2sql.workflow.spec_updates import merged, target_like
 
 _READ_AHEAD = 24  # features after the open one. A spec of hundreds is counted only as it is seen.
 
 
 @dataclass(frozen=True)
 class UndoStep:
-    before: Version
-    after: Version
+    """A change to a feature, which is None while the spec lacks it, or to a choice's text."""
+
+    subject: str | Choice
+    before: Version | str | None
+    after: Version | str | None
     words: str  # what was done, as the Undo button says it
     run: Hashable = None  # steps of one run, such as a cut's nudges, are undone together
+
+    @property
+    def feature(self) -> str:
+        return self.subject if isinstance(self.subject, str) else self.subject.feature
 
 
 @dataclass
@@ -38,19 +37,33 @@ class Session:
     file: SpecFile
     saved: Binning
     cache: CountCache
-    rows: DataRecord  # which were counted
-    edited: dict[str, Version] = field(default_factory=dict)  # where it differs from `saved`
+    open_cache: Callable[[Binning], CountCache]  # for a file that comes to name other rows
+    # What differs from `saved`.
+    edited: dict[str, Version] = field(default_factory=dict)
+    choices: dict[Choice, str] = field(default_factory=dict)
     done: list[UndoStep] = field(default_factory=list)
     undone: list[UndoStep] = field(default_factory=list)
     revision: int = 0  # rises with each change, so that a page can tell that it is behind
     copy: tuple[int, Path] | None = None  # a revision that was saved to another file
     _as_saved: dict[str, Version] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.cards = Cards(self.saved, self.cache)
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        """The features as they now stand, with those that were added at the end."""
+        return {**self.saved.features, **{name: v.feature for name, v in self.edited.items()}}
+
     def as_saved(self, name: str) -> Version:
         """Return the file's bins on the session's rows, which its statistics may not be of."""
         if name not in self._as_saved:
             feature = self.saved.feature(name)
-            self._as_saved[name] = Version.of(feature, self.cache.of(feature))
+            version = self._counted(feature)
+            if version.doubtful_rows:  # the held ranges are from before it had these cuts
+                self.cache.forget(feature)
+                version = self._counted(feature)
+            self._as_saved[name] = version
         return self._as_saved[name]
 
     def current(self, name: str) -> Version:
@@ -60,202 +73,132 @@ class Session:
         """Return a feature's current version, or None if it has not been counted yet."""
         return self.edited.get(name) or self._as_saved.get(name)
 
+    def chosen(self, choice: Choice) -> str:
+        return self.choices.get(choice, choice.in_spec(self.saved))
+
     def read_ahead_of(self, name: str) -> None:
-        features = list(self.saved.features.values())
-        place = list(self.saved.features).index(name)
+        features = list(self.features.values())
+        place = list(self.features).index(name)
         self.cache.read_ahead((features[place + 1 :] + features[:place])[:_READ_AHEAD])
+
+    def do_chore(self) -> bool:
+        """Do the next thing that nobody waits for, and tell whether there was any."""
+        return self.cards.fit_next() or self.cache.count_ahead()
 
     @property
     def has_unsaved_work(self) -> bool:
         is_copied = self.copy is not None and self.copy[0] == self.revision
-        return bool(self.edited) and not is_copied
+        return bool(self.edited or self.choices) and not is_copied
 
     @property
-    def stale_points(self) -> list[str]:
-        """The scorecard's features whose points are not for their bins as they now stand."""
-        return self.saved.with_features(v.feature for v in self.edited.values()).stale_points
+    def can_refit(self) -> bool:
+        """Whether the card follows the bins. Points that someone wrote or edited do not."""
+        card = self.saved.scorecard
+        return NEW_CARD in self.choices or bool(card and card.measured)
+
+    @property
+    def draft(self) -> Draft | None:
+        """The changes to fit a new card for, or None if the saved card is to stay."""
+        places = {c.feature: text for c, text in self.choices.items() if c.subject == "place"}
+        is_asked_for = places or NEW_CARD in self.choices
+        is_stale = self.saved.stale_points or not all(
+            feature.counted for feature in self.saved.features.values()
+        )
+        has_new_terms = any(
+            name not in self.saved.features or not same_terms(version, self.as_saved(name))
+            for name, version in self.edited.items()
+        )
+        if self.can_refit and (is_asked_for or is_stale or has_new_terms):
+            return Draft(tuple(self.edited.values()), tuple(places.items()))
+        return None
 
     def change(self, feature: Feature, words: str, run: Hashable = None) -> bool:
-        """Take a new version of a feature, and tell whether it differs from the last."""
-        before = self.current(feature.name)
-        if same_feature(feature, before.feature):
+        """Take a new version of a feature, or a new feature, and tell whether anything differs."""
+        before = self.current(feature.name) if feature.name in self.features else None
+        if before and same_feature(feature, before.feature):
             return False
-        after = Version.of(feature, self.cache.of(feature))
-        if run is not None and not self.undone and self.done and self.done[-1].run == run:
-            before = self.done.pop().before
-        self.done.append(UndoStep(before, after, words, run))
-        self.undone.clear()
-        self._show(after)
+        self._do(UndoStep(feature.name, before, self._counted(feature), words, run))
         return True
+
+    def choose(self, choice: Choice, text: str, words: str) -> bool:
+        """Set something about the card, and tell whether it was otherwise."""
+        before = self.chosen(choice)
+        if text != before:
+            self._do(UndoStep(choice, before, text, words))
+        return text != before
+
+    def revert(self, name: str) -> None:
+        """Go back to a feature's saved version, or take out one that was added."""
+        saved = self.as_saved(name) if name in self.saved.features else None
+        if name in self.edited:
+            self._do(UndoStep(name, self.edited[name], saved, "went back to the saved version"))
 
     def undo(self) -> UndoStep:
         if not self.done:
             raise Bin2SqlError("there is nothing to undo.")
         self.undone.append(step := self.done.pop())
-        self._show(step.before)
+        self._show(step.subject, step.before)
         return step
 
     def redo(self) -> UndoStep:
         if not self.undone:
             raise Bin2SqlError("there is nothing to redo.")
         self.done.append(step := self.undone.pop())
-        self._show(step.after)
+        self._show(step.subject, step.after)
         return step
 
-    def start_from(self, file: SpecFile, saved: Binning) -> None:
-        """Go on from a file that was just written. A feature that others changed loses its undo."""
-        edited = {name: version.feature for name, version in self.edited.items()}
-        mine = {**self.saved.features, **edited}
-        kept = {name for name in mine if same_feature(mine[name], saved.features.get(name))}
-        self.done = [
-            UndoStep(step.before, step.after, step.words)  # with no run, so undo stops at the save
-            for step in self.done
-            if step.after.feature.name in kept
-        ]
-        self.undone = [step for step in self.undone if step.after.feature.name in kept]
-        self.file, self.saved, self.edited, self._as_saved = file, saved, {}, {}
+    def start_from(
+        self,
+        file: SpecFile,
+        saved: Binning,
+        cache: CountCache,
+        edited: Mapping[str, Feature],
+        choices: Mapping[Choice, str],
+    ) -> None:
+        """Go on from a file that was just read, with these changes to it.
+
+        A feature that others changed loses its undo, and so does the adding of one.
+        """
+        versions = [Version.of(feature, cache.of(feature)) for feature in edited.values()]
+        before, after = self.features, {**saved.features, **edited}
+
+        def still_holds(step: UndoStep) -> bool:
+            is_same = same_feature(before.get(step.feature), after.get(step.feature))
+            adds = step.subject == NEW_CARD or None in (step.before, step.after)
+            return is_same and not adds and cache is self.cache
+
+        # With no run, undo stops at the save.
+        self.done = [replace(step, run=None) for step in self.done if still_holds(step)]
+        self.undone = list(filter(still_holds, self.undone))
+        self.file, self.saved, self.cache, self.cards = file, saved, cache, Cards(saved, cache)
+        self.edited, self.choices, self._as_saved = {}, {}, {}
+        for version in versions:
+            self._show(version.feature.name, version)
+        for choice, text in choices.items():
+            self._show(choice, text)
         self.revision += 1
 
-    def _show(self, version: Version) -> None:
-        name = version.feature.name
-        if same_feature(version.feature, self.saved.features[name]):
-            self.edited.pop(name, None)
+    def _counted(self, feature: Feature) -> Version:
+        return Version.of(feature, self.cache.of(feature))
+
+    def _do(self, step: UndoStep) -> None:
+        if step.run is not None and not self.undone and self.done and self.done[-1].run == step.run:
+            step = replace(step, before=self.done.pop().before)
+        self.done.append(step)
+        self.undone.clear()
+        self._show(step.subject, step.after)
+
+    def _show(self, subject: str | Choice, state: Version | str | None) -> None:
+        if isinstance(subject, Choice):
+            self.choices[subject] = str(state)
+            if state == subject.in_spec(self.saved):
+                del self.choices[subject]
+        elif isinstance(state, Version) and not same_feature(
+            state.feature, self.saved.features.get(subject)
+        ):
+            self.edited[subject] = state
         else:
-            self.edited[name] = version
+            self.edited.pop(subject, None)
+            if state is None:  # what was chosen for a feature goes with it
+                self.choices = {c: text for c, text in self.choices.items() if c.feature != subject}
         self.revision += 1
-
-
-@dataclass(frozen=True)
-class Conflict:
-    """The file as someone else has left it."""
-
-    file: SpecFile
-    theirs: Binning | None  # None where the session's changes cannot join it
-    obstacle: str | None  # why not
-    changed: list[str]  # the features that they changed, added or removed
-    by_both: list[str]
-
-
-def conflict_of(session: Session) -> Conflict | None:
-    if not exists(session.path):
-        return None
-    file, saved = SpecFile(), session.saved
-    try:
-        if read_text(session.path) == saved.text:
-            return None
-        theirs = file.read(session.path)
-    except Bin2SqlError as error:
-        return Conflict(file, None, str(error), [], [])
-    names = dict.fromkeys([*saved.features, *theirs.features])
-    changed = [n for n in names if not same_feature(saved.features.get(n), theirs.features.get(n))]
-    by_both = [name for name in changed if name in session.edited]
-    if theirs.target != saved.target:
-        obstacle = f"it is now for {theirs.target}, and not for {saved.target}."
-        return Conflict(file, None, obstacle, changed, by_both)
-    return Conflict(file, theirs, None, changed, by_both)
-
-
-def save(session: Session) -> None:
-    """Write the changes to the session's file, which refuses them if it has changed."""
-    session.file.write(_with_changes(session, session.saved), session.path)
-    _start_again(session)
-
-
-def combine(session: Session, conflict: Conflict) -> None:
-    """Write the changes into the changed file. If they replace any of its own, it is kept too."""
-    if conflict.theirs is None:
-        raise Bin2SqlError(f"your changes cannot join {session.path.name}: {conflict.obstacle}")
-    spec = _with_changes(session, conflict.theirs)
-    if conflict.by_both:
-        kept = _beside(session, "theirs")
-        write_text(kept, conflict.theirs.text or "")
-        notes.warning(f"The other version is kept as {kept.name}.")
-    conflict.file.write(spec, session.path)
-    _start_again(session)
-
-
-def save_copy(session: Session) -> None:
-    """Write the session's version to a new file, with statistics if the data can still be read."""
-    try:
-        spec = _with_changes(session, session.saved)
-    except Bin2SqlError as error:
-        notes.warning(f"The copy needs {command('bin2sql recount')}, as counting failed: {error}")
-        save_draft(session)
-    else:
-        _write_copy(session, spec)
-
-
-def save_draft(session: Session) -> None:
-    """Write the session's version to a new file without counting, so the data is not needed."""
-    _write_copy(session, session.saved.with_features(_changes(session, session.saved).values()))
-
-
-def _write_copy(session: Session, spec: Binning) -> None:
-    path = _beside(session, "mine")
-    SpecFile.absent(path).write(spec, path)
-    session.copy = session.revision, path
-    notes.warning(f"Your changes are in {path.name}, and {session.path.name} is as it was.")
-
-
-def _changes(session: Session, base: Binning) -> Mapping[str, Feature]:
-    """Return the edited features. Only one whose bins are as in `base` keeps its statistics."""
-    changes = {}
-    for name, version in session.edited.items():
-        mine, old = version.feature, base.features.get(name)
-        if old is not None and same_bins(mine, old):
-            changes[name] = replace(old, note=mine.note)
-        else:
-            changes[name] = mine.with_statistics(None)
-    return changes
-
-
-def _with_changes(session: Session, base: Binning) -> Binning:
-    """The spec with the session's changes, and whatever lacks statistics counted as by recount."""
-    cache = session.cache
-    spec = base.with_features(_changes(session, base).values())
-    uncounted = [
-        feature
-        for feature in spec.features.values()
-        if feature.counted is None or spec.target != cache.target
-    ]
-    if not uncounted:
-        return spec
-    return merged(spec, cache.recounted(uncounted), cache.target, session.rows)
-
-
-def _start_again(session: Session) -> None:
-    file = SpecFile()
-    session.start_from(file, file.read(session.path))
-
-
-def _beside(session: Session, role: str) -> Path:
-    """A name such as bins.mine.yml that no file has."""
-    path = session.path
-    marks = (role if number == 1 else f"{role}-{number}" for number in count(1))
-    names = (path.with_name(f"{path.stem}.{mark}{path.suffix}") for mark in marks)
-    return next(name for name in names if not exists(name))
-
-
-@contextmanager
-def open_session(path: PathLike, rows: Rows) -> Iterator[Session]:
-    """A session on the rows that `recount` would use. Unsaved work is kept however it ends.
-
-    Only the first feature is counted here, so that the page opens soon.
-    """
-    file = SpecFile()
-    spec = file.read(path)
-    with open_rows(rows, spec) as opened:
-        source = opened.source
-        target = target_like(source, spec)
-        for feature in spec.features.values():
-            require_predictors(source, feature.input, target)
-        # By its whole path, as a dbt engine works in its project's folder while we may be saving.
-        session = Session(
-            absolute_path(path), file, spec, CountCache(source, target), opened.record
-        )
-        session.as_saved(next(iter(spec.features)))
-        try:
-            yield session
-        finally:
-            if session.has_unsaved_work:
-                save_draft(session)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bin2sql.counts.statistics import tally_bins
+from bin2sql.counts.statistics import Shrunk, tally_bins, totals_of
 from bin2sql.counts.tally import Counts, Tally
 from bin2sql.fitting.fit import shrunk_bins, with_counts
 from bin2sql.fitting.metrics import predictions, score
@@ -35,8 +35,15 @@ class Version:
         return tally_bins(self.feature.rule, self.counts)
 
     @cached_property
-    def is_shrunk(self) -> bool:
-        return shrunk_bins(self.feature, self.counts, self.tally) is not None
+    def shrunk(self) -> Shrunk | None:
+        return shrunk_bins(self.feature, self.counts, self.tally)
+
+    @property
+    def has_shrunk_categories(self) -> bool:
+        """Whether the regular bins' rates are shrunk, and not only those of thin reserved bins."""
+        return self.shrunk is not None and not np.array_equal(
+            self.shrunk.basis, totals_of(self.tally)
+        )
 
     @cached_property
     def measures(self) -> dict[str, float]:
@@ -72,6 +79,12 @@ def raw_rates(tally: Tally, of_class: int = -1) -> Array:
     """Each cell's event rate, mean, or share of one class. A cell with no rows gets NaN."""
     rates = predictions(tally)[of_class] + tally.origin if tally.rows.any() else np.nan
     return np.where(tally.rows.any(axis=0), rates, np.nan)
+
+
+def same_terms(one: Version, other: Version) -> bool:
+    """Whether two versions give each row the same WoE, and so are the same to a card."""
+    woes = [[item.woe for item in version.statistics.bins] for version in (one, other)]
+    return one.feature.bins_digest == other.feature.bins_digest and woes[0] == woes[1]
 
 
 def same_bins(one: Feature, other: Feature) -> bool:

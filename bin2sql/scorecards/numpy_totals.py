@@ -43,7 +43,7 @@ class LocalRows(BinnedRows):
         self._line = {feature.bins_digest + feature.name: i for i, feature in enumerate(features)}
         self._spool, self._spooled, self._held = spool, 0, []
         self._all_weigh_one = target.weight is None and source.repeats is None
-        self._amounts = amounts
+        self._amounts, self._give_way = amounts, source.give_way
         if isinstance(source, ColumnSource):
             self._held = [_binned(source, features, target, amounts)]
             return
@@ -57,6 +57,7 @@ class LocalRows(BinnedRows):
         spooled = ([np.load(self._spool) for _ in _Block._fields] for _ in range(self._spooled))
         for arrays in chain(self._held, spooled):
             for start in range(0, arrays[0].shape[1], length):
+                self._give_way()
                 yield _Block(*(array[..., start : start + length] for array in arrays))
 
     def _slots(self, feature: Feature, block: _Block) -> Array:
@@ -195,6 +196,7 @@ def _binned(
     slots = np.empty((len(features), rows), dtype)
     source.expect(key_columns(features))
     for feature, line in zip(features, slots, strict=True):
+        source.give_way()
         ids = source.ids(feature, narrow_id_type(feature.rule))
         if outcomes.kept is not None and len(ids) > rows:
             ids = ids.compress(outcomes.kept)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -18,7 +18,7 @@ from bin2sql.spec.expressions.expression import Expression
 from bin2sql.spec.feature import Combination, Feature, Input, columns_read
 from bin2sql.spec.records import FEW_CATEGORIES, Target
 from bin2sql.spec.rules import Intervals
-from bin2sql.spec.transform import Column, as_values, require_comparable
+from bin2sql.spec.transform import Array, Column, as_values, require_comparable
 from bin2sql.spec.values import NUMERIC, Value, ValueType, comparable, parse
 from bin2sql.wording import flag
 
@@ -141,6 +141,10 @@ class Source(ABC):
     key: str | None = None  # whom a row is about
     # What stands for the rows that are set aside, if the holdout is one that can move.
     holdout_fingerprint: str | None = None
+    # For a source that is kept open: what long work on its rows calls between steps, to let more
+    # urgent work in, and each feature's last ids, with the digest of the bins that gave them.
+    give_way: Callable[[], None] = staticmethod(lambda: None)
+    kept_ids: dict[str, tuple[str, Array]] | None = None
 
     @abstractmethod
     def type_of(self, name: str) -> ValueType | None:

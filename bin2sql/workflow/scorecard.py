@@ -1,6 +1,7 @@
 """Fitting a spec's scorecard to a source, and measuring it there."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from bin2sql.errors import Bin2SqlError, listing
@@ -27,7 +28,7 @@ from bin2sql.workflow.exclusions import (
 from bin2sql.workflow.fit import fit_recipes
 from bin2sql.workflow.holdouts import having_seen_holdout, is_same_holdout
 from bin2sql.workflow.jobs import require_predictors
-from bin2sql.workflow.open_rows import open_rows
+from bin2sql.workflow.open_rows import OpenRows, Sample, open_rows
 from bin2sql.workflow.recount import is_as_fitted, recount_features
 from bin2sql.workflow.rows import Rows
 from bin2sql.workflow.spec_updates import merged, target_like
@@ -36,14 +37,22 @@ MOST_FEATURES = 300
 
 
 def with_scorecard(
-    last: AnySpec, rows: Rows, asked: TargetOptions, options: CardOptions, force: bool
+    last: AnySpec,
+    rows: Rows,
+    asked: TargetOptions,
+    options: CardOptions,
+    force: bool,
+    opener: Callable[[Rows, Binning, Sample], AbstractContextManager[OpenRows]] = open_rows,
 ) -> AnySpec:
-    """The spec with a new card for these rows, which is measured on their holdout if it can be."""
+    """The spec with a new card for these rows, which is measured on their holdout if it can be.
+
+    A caller that fits many cards gives an `opener` whose rows stay open.
+    """
     about_points = {k: v for k, v in vars(options).items() if k not in ("exclude", "protected")}
     settings = Settings.of(about_points, last.scorecard)
     spec = _without_pairs(last)
     _require_scorable(spec, force)
-    with open_rows(rows, spec) as opened:
+    with opener(rows, spec, "development") as opened:
         target = spec.target
         if asked != TargetOptions() or rows.weight is not None or target.kind != "binary":
             target = target_like(opened.source, spec, asked)
@@ -54,7 +63,7 @@ def with_scorecard(
     scored = with_annotations(scored, last)
     if not _can_be_held_out(scored):
         return scored
-    with repeated_step(), open_rows(rows, spec, "holdout") as holdout:
+    with repeated_step(), opener(rows, spec, "holdout") as holdout:
         return _with_held_out(scored, holdout.source)
 
 

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import bin2sql
+from tests.browser.editing import visiting
 from tests.editor.driving import assert_as_recounted, loans
 
 HOSTILE = "</pre></title><script>console.error('ran')</script><img src=x>{{7*7}}"
@@ -29,39 +30,6 @@ def frame():
     return frame
 
 
-class Editor:
-    def __init__(self, page, process):
-        self.page, self.process = page, process
-
-    def settle(self):
-        self.page.wait_for_selector('body[aria-busy="false"]')
-
-    def keys(self, *keys):
-        """Press each key. A text in a list is typed."""
-        for key in keys:
-            self.page.keyboard.type(key[0]) if isinstance(key, list) else self.page.keyboard.press(
-                key
-            )
-            self.settle()
-
-    def click(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
-        self.settle()
-
-    def open(self, feature):
-        self.page.locator("nav").get_by_title(feature, exact=True).click()
-        self.settle()
-
-    def rows(self):
-        texts = self.page.locator('#bins [data-column="rows"]').all_text_contents()
-        return [int(text.replace(",", "")) for text in texts]
-
-    def cuts(self):
-        return [
-            cut.get_attribute("aria-valuetext") for cut in self.page.get_by_role("slider").all()
-        ]
-
-
 @pytest.fixture
 def editor(browser, frame, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -71,21 +39,13 @@ def editor(browser, frame, tmp_path, monkeypatch):
     Path("bins.yml").write_text(f"# approved\n{text}")
     command = [sys.executable, "-m", "bin2sql", "edit", "--no-browser", "--dialect", "duckdb"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes) as process, browser.new_context() as context:
+    with subprocess.Popen(command, **pipes) as process:
         try:
             address = process.stdout.readline().strip()
             assert address, process.stderr.read()
-            page, problems, requests = context.new_page(), [], []
-            page.set_viewport_size({"width": 1440, "height": 1000})
-            page.on("console", lambda message: problems.append(message.text))
-            page.on("pageerror", problems.append)
-            page.on("request", lambda request: requests.append(request.url))
-            page.goto(address)
-            editor = Editor(page, process)
-            editor.settle()
-            yield editor
-            assert problems == []
-            assert [url for url in requests if not url.startswith(address)] == []
+            with visiting(browser, address) as editor:
+                editor.process = process
+                yield editor
         finally:
             process.kill()
 
@@ -159,7 +119,7 @@ def test_edits_by_keyboard_alone_and_text_that_stays_text(editor, frame):
     assert editor.cuts() == ["32", "50"]
     editor.keys("Enter", ["55"], "Enter", "Escape", "a", ["forty"], "Enter")
     expect(page.get_by_role("status")).to_contain_text("'forty' is not a 64-bit whole number")
-    editor.keys("Control+a", ["40"], "Enter", "Escape", "c", "Delete")
+    editor.keys(["40"], "Enter", "Escape", "c", "Delete")
     assert editor.cuts() == ["40", "55"]
     editor.keys("Control+z")
     assert editor.cuts() == ["32", "40", "55"]

@@ -9,7 +9,7 @@ import pandas as pd
 import bin2sql
 from bin2sql.editor.actions import Editor
 from bin2sql.editor.request import PageRequest
-from bin2sql.editor.session import open_session
+from bin2sql.editor.saving import open_session
 from bin2sql.workflow.rows import Rows
 
 REGIONS = ["north", "south", "east", "west", "centre", "isles"]
@@ -60,6 +60,14 @@ class Page:
     def refusal(self, feature, kind, **fields):
         return self.ask("edit", feature, edit={"kind": kind, **fields})["error"]
 
+    def card(self):
+        """What the page shows of the card once the worker has done its chores."""
+        self.ask("view")
+        while self.session.do_chore():
+            pass
+        answer = self.ask("view", onCard=True)
+        return {**(answer["card"] or {}), **answer["overview"]["card"]}
+
     def feature(self, name):
         return self.session.current(name).feature
 
@@ -85,3 +93,12 @@ def assert_as_recounted(data=None, **options):
     bare = saved.with_features(f.with_statistics(None) for f in saved.features.values())
     bin2sql.recount(bare, data, **options).save("recounted.yml", force=True)
     assert Path("bins.yml").read_text() == Path("recounted.yml").read_text()
+
+
+def assert_as_commands_give(by_hand, data=None, **options):
+    """The file is, byte for byte, what `recount` and `scorecard` make of a spec edited by hand."""
+    rows = {key: options[key] for key in options.keys() & {"engine"}}
+    by_hand.save("commands.yml", force=True)
+    bin2sql.recount(bin2sql.load("commands.yml"), data, **rows).save("commands.yml")
+    bin2sql.scorecard(bin2sql.load("commands.yml"), data, **options).save("commands.yml")
+    assert Path("bins.yml").read_text() == Path("commands.yml").read_text()

@@ -29,7 +29,7 @@ def test_undo_and_redo_go_across_features_and_past_a_save(page):
     page.edit("region", "move", items=["south"], to="1")
     page.do("save")
     assert page.do("undo", "age")["feature"]["name"] == "region"
-    assert page.do("undo")["overview"]["edited"] == 2
+    assert len(page.do("undo")["overview"]["changed"]) == 2
     assert (page.feature("amount").cuts, page.feature("region").groups[1]) == (
         (2000, 4000),
         ("east",),
@@ -49,7 +49,7 @@ def test_nudges_stop_short_of_a_neighbour_and_are_undone_together(page):
     assert page.feature("age").cuts == (59, 60)
     page.edit("age", "nudge_cut", cut=0, by=-2)
     assert page.feature("age").cuts == (57, 60)
-    assert page.do("undo")["overview"]["edited"] == 0
+    assert len(page.do("undo")["overview"]["changed"]) == 0
 
 
 def test_a_preview_changes_nothing(page, frame):
@@ -143,7 +143,7 @@ def test_a_refused_edit_changes_nothing(page, name, edit, message):
 def test_a_page_that_is_behind_cannot_edit(page):
     page.edit("age", "add_cut", at="20")
     late = page.ask("edit", "age", revision=0, edit={"kind": "merge_bins", "bins": [0, 1]})
-    assert "Another tab" in late["error"]
+    assert "changed elsewhere" in late["error"]
     assert page.feature("age").cuts == (20, 30, 60)
 
 
@@ -191,7 +191,7 @@ def test_thousands_of_categories_are_searched_and_seldom_seen_ones_stay_out():
     with editing(data) as page:
         found = page.view("shop", search="OP 19", order="name", page=1)["categories"]
         assert (found["range"], found["lines"][0]["name"]) == ("51 to 100 of 100", "shop 1949")
-        assert found["withheld"].startswith("50 categories of under 5 rows")
+        assert found["withheld"].startswith("Not listed: 50 categories of under 5 rows")
         assert "too seldom seen" in page.refusal("shop", "move", items=[shops[-1]], to="0")
         shown = page.edit("shop", "move", matching={"search": "shop", "within": -2}, to="new")
         assert column(shown, "rows") == [7500, 2500, 50, 0]

@@ -172,7 +172,9 @@ def test_only_the_first_of_many_features_is_counted_at_the_start_and_none_twice(
         page.do("undo")
         assert counted == ["f0", "f7"]
         turns = iter([False] * 25 + [True])
-        page.session.cache.work_until(SimpleNamespace(is_set=turns.__next__))
+        page.session.cache.worker.work_until(
+            SimpleNamespace(is_set=turns.__next__), page.session.do_chore
+        )
     assert counted[2:] == [f"f{i}" for i in range(8, 32)]
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import bin2sql
-from bin2sql import Bin2SqlError
 from tests.editor.driving import assert_as_recounted, column, editing
 
 FEATURES = {
@@ -175,16 +174,35 @@ def test_other_outcomes_on_the_same_rows_are_noticed(frame):
             assert bool(page.view("age")["remark"]) == differs
 
 
-def test_an_edit_makes_the_scorecard_stale_and_says_so(frame):
-    bin2sql.scorecard(bin2sql.fit(frame, "bad", ["amount", "age"]), frame, pairs=0).save()
-    with editing(frame) as page:
-        page.edit("age", "label", bin=0, text="young")
-        assert page.do("save")["overview"]["staleCard"] is None
-        assert len(bin2sql.load().transform(frame, "score")) == len(frame)
+@pytest.mark.parametrize("note_is_mine", [True, False])
+def test_a_note_and_cuts_of_one_feature_do_not_clash(page, note_is_mine):
+    theirs = bin2sql.load()
+    if note_is_mine:
+        page.edit("age", "note", text="policy")
+        theirs.split("age", 77).save()
+    else:
         page.edit("age", "add_cut", at="77")
-        assert "the bins of age differ" in page.do("save")["overview"]["staleCard"]
-    with pytest.raises(Bin2SqlError, match="scorecard"):
-        bin2sql.load().transform(frame, "score")
+        theirs.set_note("age", "policy").save()
+    assert page.do("save")["conflict"]["byBoth"] == []
+    page.do("save", combine=True)
+    age = bin2sql.load().feature("age")
+    assert (age.note, age.cuts[-1], bool(age.counted)) == ("policy", 77, True)
+    assert [path.name for path in Path().iterdir()] == ["bins.yml"]
+
+
+def test_a_changed_file_is_loaded_with_its_own_rows_unless_there_are_changes(frame):
+    bin2sql.fit(frame, "bad", ["amount", "age"], folds=0).save()
+    with editing(frame) as page:
+        bin2sql.fit(frame, "bad", ["amount", "age"], holdout="age > 60").save(force=True)
+        assert sum(column(page.view("amount"), "rows")) == sum(frame.age <= 60)
+        page.edit("amount", "add_cut", at="123")
+        bin2sql.load().split("age", 19).save()
+        assert page.do("view")["overview"]["fileChanged"]
+        assert 19 not in page.feature("age").cuts
+        assert not page.do("load")["overview"]["fileChanged"]
+        assert (page.feature("amount").cuts[0], page.feature("age").cuts[0]) == (123, 19)
+        page.do("undo")
+        assert page.do("view")["overview"]["changed"] == []
 
 
 def test_work_outlives_its_data(frame):
@@ -196,6 +214,6 @@ def test_work_outlives_its_data(frame):
             connection.execute("DROP TABLE loans")
             page.edit("amount", "send", which="missing", to=0)
             assert "loans" in page.ask("save")["error"]
-            assert "needs `bin2sql recount`" in page.do("save_copy")["notes"][0]
+            assert "needs `bin2sql recount`" in page.do("save_copy")["notes"][-1]
     assert Path("bins.yml").read_text() == before
     assert bin2sql.load("bins.mine.yml").feature("amount").merge == {"missing": 0}

@@ -94,7 +94,7 @@ def test_a_connection_of_one_thread_serves_the_page(frame):
         frame[["amount", "age", "bad"]].to_sql("loans", connection, index=False)
         bin2sql.fit("loans", "bad", ["amount", "age"], engine=connection, folds=0).save()
         _, spec = visited(visit, None, engine=connection)
-    assert spec.table("age").rows.tolist()[-2] == sum(frame.age >= 77)
+    assert spec.table("age").rows[spec.feature("age").size - 1] == sum(frame.age >= 77)
 
 
 def test_what_stops_it_from_starting_is_told(cli, frame):

@@ -166,7 +166,7 @@ def _bars_and_axis(
 def _bin_rates(version: Version, display: Display) -> Array:
     """Each bin's rate as the spec will hold it, which may be shrunk. An empty one gets NaN."""
     raw = raw_rates(version.tally, display.of_class)
-    if not version.is_shrunk:
+    if version.shrunk is None:
         return raw
     return np.where(np.isnan(raw), np.nan, np.array([b.rate for b in version.statistics.bins]))
 

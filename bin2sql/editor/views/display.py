@@ -61,6 +61,24 @@ class Display:
         return f"{rows:,} rows"
 
 
+def measure(name: str, figure: float, saved: float | None) -> Json:
+    """A figure, with the saved one and the change if they differ."""
+    form = "d" if isinstance(figure, int) else ".4f"
+    change = f"{0 if saved is None else figure - saved:+{form}}"
+    changed = float(change) != 0
+    return {
+        "name": name,
+        "value": f"{figure + 0:{form}}",
+        "saved": f"{saved:{form}}" if changed else None,
+        "change": change if changed else None,
+    }
+
+
+def sentence(message: str) -> str:
+    """A message with a capital, unless it starts with a name such as max_bins."""
+    return message if "_" in message.partition(" ")[0] else message[:1].upper() + message[1:]
+
+
 def cut_text(cut: Value) -> str:
     """A cut as it can be typed, with no zone, and with no time if that is midnight."""
     return spell(cut).removesuffix("+00:00").removesuffix(" 00:00:00")

@@ -3,14 +3,17 @@
 from functools import lru_cache
 from math import isclose
 
+import numpy as np
+
 from bin2sql.editor.categories import categories_of
 from bin2sql.editor.methods import method_forms
 from bin2sql.editor.session import Session
 from bin2sql.editor.versions import Version
+from bin2sql.editor.views.card import card_summary
 from bin2sql.editor.views.chart import groups_chart, intervals_chart
-from bin2sql.editor.views.display import Display, Json, name_of
+from bin2sql.editor.views.display import Display, Json, measure, name_of
 from bin2sql.editor.views.tables import bins_table, categories_table, combinations_table
-from bin2sql.errors import Bin2SqlError, listing
+from bin2sql.errors import Bin2SqlError
 from bin2sql.reports.cautions import cautions
 from bin2sql.reports.tables import input_text
 from bin2sql.spec.constraints import broken_limits, trend_fault
@@ -19,49 +22,57 @@ from bin2sql.spec.plan import Plan
 from bin2sql.spec.records import FitRecord
 from bin2sql.sql import select as statements
 from bin2sql.sql.dialects.registry import DIALECTS, get_dialect
+from bin2sql.workflow.exclusions import why_ruled_out
 
 _MEASURES = {"binary": "IV", "multiclass": "AUC", "continuous": "R²"}
 _MOST_SQL = 20_000  # characters
 _TRENDS = ("ascending", "descending", "peak", "valley")
-_SHRUNK = "its method shrinks the categories' rates, and the spec holds the shrunk figures"
+_THIN = "A thin bin's rate is shrunk toward the overall rate, and its WoE follows the shrunk one"
 
 
 def overview(session: Session) -> Json:
     """Describe the spec as a whole, without counting any rows."""
-    target, stale = session.cache.target, session.stale_points
-    features = session.saved.features
+    target, features = session.cache.target, session.features
     strengths = {name: _strength(session, name) for name in features}
     floor = 0.5 if target.kind == "multiclass" else 0.0
     strongest = max((figure - floor for figure in strengths.values() if figure), default=0)
-    uncounted = [name for name, feature in features.items() if feature.counted is None]
-    stale_card_text = (
-        f"The scorecard is stale, as the bins of {listing(stale, 5)} differ from those it was "
-        "fitted on. Its scores are refused until you run `bin2sql scorecard`."
-    )
+    uncounted = any(feature.counted is None for feature in session.saved.features.values())
+    changed = {*session.edited, *(choice.feature for choice in session.choices)}
+    card = session.cards.shown(session.draft).spec.scorecard
     return {
         "file": session.path.name,
-        "about": f"{target} · {session.rows}",
+        "about": f"{target} · {session.cache.record}",
         "classes": list(map(name_of, target.classes)),
         "measure": _MEASURES.get(target.kind),
         "dialects": sorted(DIALECTS),
         "revision": session.revision,
         "unsaved": session.has_unsaved_work,
-        "edited": len(session.edited),
-        "canSave": bool(session.edited or uncounted),
+        "changed": [name or "the scorecard" for name in ("", *features) if name in changed],
+        "canSave": bool(changed or uncounted or session.draft),
         "undo": session.done[-1].words if session.done else None,
         "redo": session.undone[-1].words if session.undone else None,
-        "staleCard": stale_card_text if stale else None,
+        "card": card_summary(session),
         "features": [
             {
                 "name": name,
-                "edited": name in session.edited,
-                "inCard": features[name].points is not None,
+                "edited": name in changed,
+                "inCard": card is not None and name in card.features,
                 "strength": "" if figure is None else f"{figure:z.3f}",
                 "bar": round(max((figure or 0) - floor, 0) / strongest, 6) if strongest > 0 else 0,
             }
             for name, figure in strengths.items()
         ],
+        "leftOut": [
+            _left_out(session, name) for name in session.cache.columns if name not in features
+        ],
     }
+
+
+def _left_out(session: Session, column: str) -> Json:
+    """Say why a column is no feature, and whether it may become one."""
+    ruled_out = why_ruled_out(session.saved, column)
+    why = ruled_out or session.saved.left_out.get(column, "the fit was not asked for it")
+    return {"name": column, "why": why, "canAdd": not ruled_out}
 
 
 def _strength(session: Session, name: str) -> float | None:
@@ -109,6 +120,8 @@ def feature_page(current: Version, saved: Version, display: Display) -> Json:
 
 def file_remark(session: Session, name: str) -> str | None:
     """Return a warning if the file's statistics are not those that the page shows."""
+    if name not in session.saved.features:
+        return "This column is not in the file yet. Saving adds it."
     saved = session.as_saved(name)
     in_file, here = session.saved.features[name].counted, saved.statistics
     if in_file is None:
@@ -138,20 +151,7 @@ def _about(feature: Feature) -> str:
 def _measures(current: Version, saved: Version) -> list[Json]:
     now = {**current.measures, "bins": current.feature.size}
     before = {**saved.measures, "bins": saved.feature.size}
-    measures = []
-    for name, figure in now.items():
-        form = "d" if name == "bins" else ".4f"
-        change = f"{figure - before[name]:+{form}}"
-        changed = float(change) != 0
-        measures.append(
-            {
-                "name": name,
-                "value": f"{figure + 0:{form}}",
-                "saved": f"{before[name]:{form}}" if changed else None,
-                "change": change if changed else None,
-            }
-        )
-    return measures
+    return [measure(name, figure, before[name]) for name, figure in now.items()]
 
 
 def _approximation(version: Version) -> str | None:
@@ -167,12 +167,17 @@ def _approximation(version: Version) -> str | None:
 def _side(version: Version, display: Display) -> Json:
     feature = version.feature
     fit_notes = feature.fit.notes if feature.fit and not feature.by_hand else ()
+    has_thin_bins = version.shrunk and not np.array_equal(*version.shrunk)
+    trend = _trend(feature)
+    is_bent = trend == "uneven" or (trend is not None and trend_fault(feature) is not None)
     return {
         "table": bins_table(version, display),
-        "trend": _trend(feature),
+        "trend": trend,
+        "againstTrend": _against_trend(version) if is_bent else [],
         "broken": broken_limits(feature),
         "cautions": cautions(feature),
-        "notes": [*fit_notes, *([_SHRUNK] if version.is_shrunk else [])],
+        "notes": [*fit_notes, *([_THIN] if has_thin_bins else [])],
+        "isShrunk": version.has_shrunk_categories,
         "sql": _sql(feature, display.dialect),
     }
 
@@ -187,6 +192,21 @@ def _trend(feature: Feature) -> str | None:
     if len(met) == len(_TRENDS):
         return "flat"
     return met[0] if met else "uneven"
+
+
+def _against_trend(version: Version) -> list[int]:
+    """The intervals whose rate moves the wrong way from the one before.
+
+    The right way is that of the recorded trend, or else that of a line through the rates.
+    """
+    feature = version.feature
+    filled = [item for item in version.statistics.bins[: feature.size] if item.rows]
+    ids, rates, weights = np.array([(b.id, b.rate, b.weighted_rows) for b in filled]).T
+    slope = np.cov(ids, rates, aweights=weights, bias=True)[0, 1]
+    recorded = feature.fit.parameters.get("trend") if feature.fit else None
+    rises = recorded == "ascending" or (recorded != "descending" and slope > 0)
+    changes = np.diff(rates) if rises else -np.diff(rates)
+    return [int(bin_id) for bin_id in ids[1:][changes < 0]]
 
 
 def _sql(feature: Feature, dialect: str) -> str:

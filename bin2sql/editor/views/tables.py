@@ -12,6 +12,7 @@ from bin2sql.editor.versions import Version, raw_rates
 from bin2sql.editor.views.display import PAGE_OF_CATEGORIES, Display, Json, cut_text, name_of
 from bin2sql.masking import printable
 from bin2sql.reports.formatting import cell, sample
+from bin2sql.reports.model import several
 from bin2sql.reports.table_model import Marked, Record, table_of
 from bin2sql.reports.tables import axis_labels
 from bin2sql.spec.edits import own_labels
@@ -72,7 +73,7 @@ def _bin_records(version: Version, display: Display) -> list[Record]:
         record: Record = {"rows": item.rows, "share": item.weighted_rows / statistics.weighted_rows}
         record |= {"weight": item.weight, "events": item.events}
         record |= {key: _rate(by_bin[place]) for key, by_bin in rates.items()}
-        if "rate" in rates and version.is_shrunk:
+        if "rate" in rates and version.shrunk:
             record["shrunk"] = _rate(item.rate if item.rows else None)
         if target.kind == "binary":
             record["woe"] = item.woe if item.rows else _BLANK
@@ -163,9 +164,9 @@ def categories_table(
         }
 
     withheld = (
-        f"{categories.withheld:,} categories of under {current.feature.min_listed} rows, or with "
-        "personal details, count as unseen, so that their names stay out of the file. To list "
-        "them all, run a method with a min_listed of 1."
+        f"Not listed: {several(categories.withheld, 'category', 'categories')} of under "
+        f"{current.feature.min_listed} rows, or with personal details. Those count as unseen, so "
+        "that their names stay out of the file. To list them, run a method with a min_listed of 1."
     )
     return {
         "lines": list(map(line, places)),

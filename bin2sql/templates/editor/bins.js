@@ -9,13 +9,13 @@ const BRIEF = ["share", "rate", "mean", "shrunk", "WoE", "IV"];
 export const binsTable = remembered((feature, dropping) => {
   const { columns, lines, hasValues } = feature.current.table;
   const size = lines.filter((line) => line.id >= 0).length;
-  const hasCuts = feature.shape === "intervals";
+  const hasCuts = feature.shape === "intervals", { points, range: hasPoints } = feature.card;
   const ends = { left: ["from", "under"], right: ["over", "up to"] }[feature.closed] ?? ["from", "to"];
   return h("table.bins", { id: "bins" },
     h("thead", {}, h("tr", {},
       h("th", {}, "id"), (hasCuts ? ends : ["holds"]).map((name) => h("th.words", {}, name)),
       h("th.words", {}, "label"), hasValues && h("th.words", {}, "value"),
-      columns.map((name) => heading(name)), h("th", { "aria-label": "Actions" }))),
+      columns.map((name) => heading(name)), hasPoints && h("th", {}, "points"), h("th.actions", { "aria-label": "Actions" }))),
     h("tbody", {}, lines.map((line) => {
       const isRegular = line.id >= 0, isSent = line.sentTo !== undefined;
       const takesDrops = !hasCuts && (isRegular ? line.id : line.key === "rare" && "rare");
@@ -27,24 +27,26 @@ export const binsTable = remembered((feature, dropping) => {
         hasCuts && isRegular ? range(feature, line) : holds(line, null, hasCuts ? 2 : 1),
         h("td.words.named", {}, !isRegular && hostChoice(line, lines), !isSent && labelField(line)),
         hasValues && h("td.words", {}, !isSent && valueField(line)),
-        columns.map((name) => figure(name, line)),
+        columns.map((name) => figure(name, line, feature.current.againstTrend.includes(line.id))),
+        hasPoints && h("td", { "data-column": "points" }, !isSent && points?.[line.id]),
         h("td.actions", {}, isRegular ? actions(feature, line, lines, size) : specialAction(feature, line)));
     })));
 });
 
-export const savedTable = remembered((table, current, hasCuts) => {
+export const savedTable = remembered((table, current, hasCuts, points) => {
   const brief = table.columns.filter((name) => BRIEF.includes(name) || name.startsWith("class "));
   const gist = (line) => JSON.stringify([line.holds, line.figures.rows, line.label, line.value]);
   const staying = new Set(current.lines.map(gist));
   return h("table.bins", { id: "saved-bins", class: { ranges: hasCuts } },
-    h("thead", {}, h("tr", {}, h("th", {}, "id"), h("th.words", {}, "holds"), brief.map((name) => h("th", {}, name)))),
+    h("thead", {}, h("tr", {}, h("th", {}, "id"), h("th.words", {}, "holds"), brief.map((name) => h("th", {}, name)), points && h("th", {}, "points"))),
     h("tbody", {}, table.lines.filter((line) => line.sentTo === undefined).map((line) =>
       h("tr", { class: { reserved: line.id < 0, empty: line.empty, gone: !staying.has(gist(line)) } },
-        h("th", { scope: "row" }, line.id), holds(line, line.label), brief.map((name) => h("td", {}, line.figures[name]))))));
+        h("th", { scope: "row" }, line.id), holds(line, line.label), brief.map((name) => h("td", {}, line.figures[name])),
+        points && h("td", {}, points[line.id])))));
 });
 
 function heading(name) {
-  return h("th", { class: { woe: name === "WoE" }, title: name === "shrunk" && "The rate after shrinking, which the spec holds" }, name);
+  return h("th", { "data-heading": name, class: { woe: name === "WoE" }, title: name === "shrunk" && "The rate after shrinking, which the spec holds" }, name);
 }
 
 function holds(line, label, colspan) {
@@ -67,8 +69,11 @@ function guests(line) {
   return (line.guests ?? []).map((key) => [" ", h("span.guest", {}, `+ ${key}`)]);
 }
 
-function figure(name, line) {
+function figure(name, line, isAgainstTrend) {
   const text = line.figures[name] ?? "";
+  if (isAgainstTrend && (name === "rate" || name === "mean")) {
+    return h("td.against", { "data-column": name, title: "It goes against the trend" }, text);
+  }
   if (name !== "WoE") return h("td", { "data-column": name }, text);
   const bar = h("i", { class: { negative: line.woe < 0 }, style: { "--size": Math.abs(line.woe ?? 0) } });
   return h("td.woe", { "data-column": name }, text, h("span.sides", {}, bar));
@@ -108,10 +113,10 @@ function rateOf(line) {
 
 function actions(feature, line, lines, size) {
   const merge = line.id < size - 1 && button("Merge", () => edit("merge_bins", { bins: [line.id, line.id + 1] }), {
-    "aria-label": `Merge bin ${line.id} with bin ${line.id + 1}`, title: "Merge with the next bin",
+    "aria-label": `Merge bin ${line.id} with bin ${line.id + 1}`, title: "Merge with the next bin", once: true,
   });
   const split = feature.shape === "intervals" && button("Split", () => edit("split_bin", { bin: line.id }), {
-    "aria-label": `Split bin ${line.id}`, title: "Add the best cut within this bin",
+    "aria-label": `Split bin ${line.id}`, title: "Add the best cut within this bin", once: true,
   });
   return [split, merge];
 }
@@ -119,6 +124,6 @@ function actions(feature, line, lines, size) {
 function specialAction(feature, line) {
   const special = Number(line.key.match(/^special_(\d+)$/)?.[1] ?? -1);
   return feature.shape === "intervals" && special >= 0 && button("Remove", () => edit("remove_special", { special }), {
-    "aria-label": `Remove ${line.key}`, title: "Take these codes for ordinary values",
+    "aria-label": `Remove ${line.key}`, title: "Take these codes for ordinary values", once: true,
   });
 }

@@ -2,29 +2,20 @@
 
 import { button, choice, entry, field, focus, h } from "./dom.js";
 import { clearSelection, draggable, isSelected, moveBar, moveByKey, toggle } from "./moving.js";
-import { edit, look, set, state } from "./state.js";
+import { answered, edit, look, set, state } from "./state.js";
 
 export function categoryList(feature) {
   const list = feature.categories, { outlook } = state;
   const bins = feature.current.table.lines.filter((line) => line.key !== "missing");
   const within = [["", "every bin"], ...bins.map((line) => [line.id, line.id >= 0 ? `bin ${line.id}` : line.key])];
-  const narrow = (changes) => {
-    state.allFound = false;
-    look(changes);
-  };
   return h("section.categories", { "aria-label": "Categories" },
     h("div.bar", {},
-      h("h3", {}, "Categories"),
       h("input", {
-        id: "search", type: "search", placeholder: "Search  ( / )", "aria-label": "Search the categories",
-        value: outlook.search, oninput: (event) => narrow({ search: event.target.value }), onkeydown: intoTheList,
+        id: "search", type: "search", placeholder: "Search categories  ( / )", "aria-label": "Search the categories",
+        value: outlook.search, oninput: (event) => relist({ search: event.target.value }), onkeydown: intoTheList,
+        onfocus: showBins,
       }),
-      choice(within, outlook.within ?? "", (id) => narrow({ within: id === "" ? null : Number(id) }), { "aria-label": "The bin to list" }),
-      h("span.quiet.range", {}, list.range || "None found"),
-      list.page > 0 || !list.isLast ? [
-        button("‹", () => list.page > 0 && look({ page: list.page - 1 }), { "aria-label": "Previous page", "aria-disabled": !list.page }),
-        button("›", () => look({ page: list.page + 1 }), { "aria-label": "Next page", "aria-disabled": list.isLast }),
-      ] : []),
+      choice(within, outlook.within ?? "", (id) => relist({ within: id === "" ? null : Number(id) }), { "aria-label": "The bin to list" })),
     moveBar(feature),
     h("div.scroll", {}, h("table", { id: "categories" },
       h("thead", {}, h("tr", {},
@@ -34,9 +25,26 @@ export function categoryList(feature) {
           id: "category--1",
         })),
         sorter("name", "category", true), h("th.words", {}, "bin"), sorter("rows", "rows"),
-        feature.chart.rateName && sorter("rate", feature.chart.rateName))),
+        feature.chart.rateName && sorter("rate", feature.chart.rateName.replace("event ", "")))),
       h("tbody", {}, list.lines.map((line, place) => categoryLine(feature, line, place))))),
+    h("div.bar.pages", {},
+      h("span.quiet", {}, list.range || "None found"),
+      (list.page > 0 || !list.isLast) && [
+        button("‹", () => list.page > 0 && relist({ page: list.page - 1 }), { "aria-label": "Previous page", "aria-disabled": !list.page }),
+        button("›", () => relist({ page: list.page + 1 }), { "aria-label": "Next page", "aria-disabled": list.isLast }),
+      ]),
     list.withheld && h("p.quiet", {}, list.withheld));
+}
+
+/** Bring the list into view together with the bins that its categories move between. */
+function showBins({ target }) {
+  if (!target.matches(":hover")) target.closest(".columns").scrollIntoView({ block: "start" });
+}
+
+/** List other categories. The selection ends, so that none moves while it cannot be seen. */
+function relist(changes) {
+  clearSelection();
+  return look(changes);
 }
 
 function categoryLine(feature, line, place) {
@@ -55,18 +63,25 @@ function sorter(order, text, isWords = false) {
   const { outlook } = state, isOn = outlook.order === order;
   const ascending = isOn ? !outlook.ascending : isWords;
   return h("th", { class: { words: isWords }, "aria-sort": isOn ? (outlook.ascending ? "ascending" : "descending") : null },
-    button(text, () => look({ order, ascending })));
+    button(text, () => relist({ order, ascending })));
 }
 
-function intoTheList(event) {
-  if (event.key === "ArrowDown" && focus("category-0")) event.preventDefault();
+/** Down goes to the first category that the search finds, and Enter also selects them all. */
+async function intoTheList(event) {
+  if (event.key !== "ArrowDown" && event.key !== "Enter") return;
+  event.preventDefault();
+  // The focus leaves at once, so that a digit that follows is no part of the search.
+  if (event.key === "Enter" && state.outlook.search.trim()) set({ allFound: true });
+  focus("category--1");
+  await answered();
+  focus("category-0") || focus("search");
 }
 
 function listKey(event, place, item) {
   const down = { ArrowDown: 1, ArrowUp: -1 }[event.key], turn = { PageDown: 1, PageUp: -1 }[event.key];
   if (down || turn) event.preventDefault();
   if (down) focus(place + down < -1 ? "search" : `category-${place + down}`);
-  else if (turn) look({ page: state.feature.categories.page + turn }).then(() => focus("category-0"));
+  else if (turn) relist({ page: state.feature.categories.page + turn }).then(() => focus("category-0"));
   else moveByKey(event, item);
 }
 

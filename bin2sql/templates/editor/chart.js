@@ -4,7 +4,7 @@ import { focus, h } from "./dom.js";
 import { draggable, isDropping, isSelected, toggle } from "./moving.js";
 import { ask, edit, isBusy, set, state } from "./state.js";
 
-const TOP = 30, PLOT = 236, LEFT = 56, RIGHT = 14, RESERVED = 62, CHARACTER = 6.6;
+const TOP = 30, PLOT = innerHeight < 800 ? 176 : 236, LEFT = 56, RIGHT = 14, RESERVED = 62, CHARACTER = 6.6;
 const BAR_SHARE = 0.62; // of the plot's height, for the tallest bar
 const MOST_RESERVED = 4, MANY_CUTS = 60;
 
@@ -31,7 +31,7 @@ export function chart(feature, width) {
       data.overall !== null && level("overall", LEFT, width - RIGHT, frame.y(data.overall)),
       h("g", {}, data.bars.map((own, place) => own.rate !== null && dot(own, frame.x(place + 0.5), frame))),
       h("g", {}, data.savedSpans.map((span) => savedStep(span, frame, isGroups))),
-      h("g", {}, data.spans.map((span) => step(span, frame))),
+      h("g", {}, data.spans.map((span) => step(span, frame, feature.current.againstTrend.includes(span.id)))),
       h("g", {}, reserved.map((own, place) => reservedBin(own, right + 10 + place * RESERVED, frame))),
       h("g.marks", {}, marks(data.marks, frame, slanted, isGroups))),
     h("g", { class: { dense: data.cuts?.length > MANY_CUTS } }, cuts(frame, data)));
@@ -72,10 +72,10 @@ function dot({ rate, thin }, cx, { y }) {
   return h("path.fine", { d, class: { thin } });
 }
 
-function step(span, { x, y, unit }) {
+function step(span, { x, y, unit }, against) {
   if (span.height === null) return h("g");
   const fits = (span.to - span.from) * unit > span.text.length * CHARACTER;
-  return h("g", {}, level("rate", x(span.from), x(span.to), y(span.height)),
+  return h("g", { class: { against } }, level("rate", x(span.from), x(span.to), y(span.height)),
     h("text.rate", { x: x((span.from + span.to) / 2), y: beside(span.height, y) }, fits && span.text));
 }
 

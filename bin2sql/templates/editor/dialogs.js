@@ -1,16 +1,17 @@
 // The questions that must be answered before anything else, and the list of keys.
 
-import { button, h } from "./dom.js";
+import { button, h, words } from "./dom.js";
 import { close, save, set, state } from "./state.js";
 
 const KEYS = [
   ["J, K", "The next feature, or the one before"],
   ["F", "Find a feature"],
+  ["S", "The scorecard, or back to the feature"],
   ["C", "Go to the cuts, the categories or the combinations"],
   ["← →", "Move the cut. With Shift, by ten stops"],
   ["Enter, Delete", "Type the cut's value, or remove it"],
   ["A", "Add a cut"],
-  ["/", "Search the categories"],
+  ["/", "Search the categories. Enter selects all that are found"],
   ["Arrows, Space", "Go through categories or combinations, and select them"],
   ["0 to 9, N, R", "Move them to that bin, to a new bin, or to rare"],
   ["M", "Run a method"],
@@ -50,7 +51,7 @@ function conflict({ changed, byBoth, obstacle }) {
     question(`${file} changed while you were editing`),
     h("p", {}, "Nothing has been written."),
     obstacle
-      ? h("p", {}, `Your changes cannot join it: ${obstacle}`)
+      ? h("p", {}, words(`Your changes cannot join it: ${obstacle}`))
       : h("p", {}, changed.length ? `The file has other changes to ${names(changed)}. ` : "None of its bins changed. ", outcome),
     h("div.bar", {},
       !obstacle && button("Combine and save", () => save({ combine: true }), { class: { chief: true } }),
@@ -62,16 +63,18 @@ function conflict({ changed, byBoth, obstacle }) {
 function failure({ error }) {
   return [
     question(`${state.overview.file} was not saved`),
-    h("p", {}, error),
-    h("div.bar", {}, button("Save mine to another file", () => save({}, "save_copy")), button("Cancel", dismiss)),
+    h("p", {}, words(error)),
+    h("p", {}, "Your changes are still here."),
+    h("div.bar", {},
+      state.overview.card?.isBehind && button("Save without a new card", () => save({ binsAlone: true })),
+      button("Save mine to another file", () => save({}, "save_copy")), button("Cancel", dismiss)),
   ];
 }
 
 function leaving() {
-  const edited = state.overview.features.filter((own) => own.edited).map((own) => own.name);
   return [
     question("Save before closing?"),
-    h("p", {}, `You have unsaved changes to ${names(edited)}.`),
+    h("p", {}, `You have unsaved changes to ${names(state.overview.changed)}.`),
     h("div.bar", {},
       button("Save and close", async () => (await save()) && close(false), { class: { chief: true } }),
       button("Discard and close", () => close(true)),

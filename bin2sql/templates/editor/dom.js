@@ -2,6 +2,8 @@
 // Elements stay in place, so focus, typing and a drag all survive an answer from the server.
 // Text only ever becomes text nodes and attribute values.
 
+import { state } from "./state.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 const PROPERTIES = new Set(["value", "checked", "open"]);
 
@@ -95,8 +97,20 @@ export function focus(id) {
   return Boolean(node);
 }
 
-export function button(text, onclick, props = {}) {
-  return h("button", { type: "button", onclick, ...props }, text);
+/** A button that acts `once` takes no notice of a double-click's second click. */
+export function button(text, act, { once, ...props } = {}) {
+  return h("button", { type: "button", onclick: (event) => !(once && event.detail > 1) && act(), ...props }, text);
+}
+
+/** A message, with what it has between backticks as code. */
+export function words(message) {
+  return (message ?? "").split(/`([^`]+)`/).map((part, place) => (place % 2 ? h("code", {}, part) : part));
+}
+
+/** A figure with its change from the saved one. `direction` has the classes that colour that. */
+export function measure({ name, value, saved, change }, direction) {
+  return h("div", { "data-measure": name }, h("dt", {}, name), h("dd.value", {}, value),
+    h("dd.change", {}, change && [h("span", { class: direction || {} }, change), h("span.was", {}, ` from ${saved}`)]));
 }
 
 /** A list to choose from, of [value, text] pairs. */
@@ -105,24 +119,24 @@ export function choice(options, value, chosen, props = {}) {
     options.map(([own, text]) => h("option", { value: String(own) }, text)));
 }
 
-/** A field that is sent on Enter or on leaving it. Escape puts back what it held. */
+/** A field that is sent on Enter or on leaving it, and then shows what holds. Escape cancels it. */
 export function field(value, entered, props = {}) {
   const onkeydown = (event) => {
     if (event.key === "Escape") event.target.value = value;
   };
-  return h("input", {
-    type: "text", value, spellcheck: "false", autocomplete: "off", onkeydown,
-    onchange: (event) => entered(event.target.value), ...props,
-  });
+  const onchange = async ({ target }) => {
+    const text = target.value;
+    state.refusal = (await entered(text, target)).error;
+    if (target.value === text) target.value = target.described.props.value;
+  };
+  return h("input", { type: "text", value, spellcheck: "false", autocomplete: "off", onkeydown, onchange, ...props });
 }
 
-/** A field that does something with its text on Enter, and is then empty again. */
+/** A field that does something with its text, and is at once ready for the next. */
 export function entry(id, placeholder, label, entered) {
-  const onkeydown = async ({ key, target }) => {
-    if (key !== "Enter" || !target.value.trim()) return;
-    const text = target.value;
-    target.value = "";
-    if ((await entered(text)).error && !target.value) target.value = text;
+  const take = (text, node) => {
+    node.value = "";
+    return text.trim() ? entered(text) : {};
   };
-  return h("input", { id, type: "text", placeholder, "aria-label": label, autocomplete: "off", onkeydown });
+  return field("", take, { id, placeholder, "aria-label": label });
 }

@@ -1,32 +1,34 @@
 // The open feature: its figures, its chart or grid, and both versions of its bins and SQL.
 
 import { binsTable, savedTable } from "./bins.js";
+import { placeChoice } from "./card.js";
 import { categoryList, grid } from "./categories.js";
 import { chart } from "./chart.js";
-import { button, choice, entry, focus, h, remembered } from "./dom.js";
+import { button, choice, entry, focus, h, measure, remembered, words } from "./dom.js";
 import { ask, edit, look, set, state } from "./state.js";
 
 const SCALES = { steps: "Even steps", rows: "Even rows" };
 
 export function featurePane(feature, width) {
-  if (feature.problem) return [h("h2", {}, feature.name), h("p.notice.bad", {}, feature.problem)];
-  const saved = feature.saved ?? feature.current;
+  if (feature.problem) return [h("h2", {}, feature.name), h("p.notice.bad", {}, words(feature.problem))];
+  const { saved, current, card } = feature, isGroups = feature.shape === "groups";
   return [
     h("div.head", {},
       h("div.title", {}, h("h2", {}, feature.name), h("p.quiet", {}, feature.about)),
-      h("dl.measures", {}, feature.measures.map((own) => measure(own, feature.approximate)), verdicts(feature))),
+      h("dl.measures", {}, feature.measures.map((own) => strength(own, feature.approximate)), verdicts(feature))),
     tools(feature),
     state.form && methodForm(feature),
     feature.shape === "cross" ? grid(feature) : h("figure", {}, chart(feature, width), legend(feature)),
     feature.remark && h("p.notice", {}, feature.remark),
-    h("div.versions", {},
-      h("section", { "aria-label": "Current bins" },
-        h("h3", {}, feature.saved ? "Now" : "Now, as saved"),
-        h("div.scroll", {}, binsTable(feature, state.drag?.over)), remarks(feature.current)),
-      h("section.saved", { "aria-label": "Saved bins", class: { same: !feature.saved } },
-        h("h3", {}, "Saved"),
-        h("div.scroll", {}, savedTable(saved.table, feature.current.table, feature.shape === "intervals")), remarks(saved)),
-      feature.shape === "groups" && categoryList(feature)),
+    h("div.columns", { class: { groups: isGroups } },
+      h("section.current", { "aria-label": "Current bins" },
+        h("div.bar.caption", {}, h("h3", {}, saved || feature.isNew ? "Now" : "Now, as saved"), inCard(card)),
+        h("div.scroll", {}, binsTable(feature, state.drag?.over)),
+        current.isShrunk && shrinking(), remarks(current)),
+      isGroups && categoryList(feature),
+      saved && h("section.saved", { "aria-label": "Saved bins" },
+        h("div.bar.caption", {}, h("h3", {}, "Saved")),
+        h("div.scroll", {}, savedTable(saved.table, current.table, feature.shape === "intervals", card.savedPoints)), remarks(saved))),
     h("section.note", {}, h("h3", {}, h("label", { for: "note" }, "Note")), h("textarea", {
       id: "note", rows: 2, value: feature.note, placeholder: "Why the bins are as they are. It is saved in the spec.",
       onchange: (event) => edit("note", { text: event.target.value }),
@@ -35,11 +37,23 @@ export function featurePane(feature, width) {
   ];
 }
 
-function measure({ name, value, saved, change }, approximate) {
-  const direction = name === "bins" ? {} : { up: change?.[0] === "+", down: change?.[0] === "-" };
-  return h("div", { "data-measure": name }, h("dt", {}, name),
-    h("dd.value", {}, approximate && name !== "bins" && "≈ ", value),
-    h("dd.change", {}, change && [h("span", { class: direction }, change), h("span.was", {}, ` from ${saved}`)]));
+/** Where there is a card, only that says whether a change was for the better. */
+function strength(own, approximate) {
+  if (own.name === "bins") return measure(own);
+  const direction = !state.overview.card?.exists && { up: own.change?.[0] === "+", down: own.change?.[0] === "-" };
+  return measure(approximate ? { ...own, value: `≈ ${own.value}` } : own, direction);
+}
+
+function inCard(card) {
+  const summary = state.overview.card;
+  if (!summary?.exists) return null;
+  const text = card.range ? `Points from ${card.range}` : `No points${card.why ? `: ${card.why}` : ""}`;
+  return [h("span.quiet.standing", { id: "standing", title: text, class: { behind: summary.isBehind } }, text), placeChoice(card)];
+}
+
+function shrinking() {
+  return h("p.remarks", {}, "The rates are shrunk by as much as chance explains, and the WoE follows the shrunk ones. ",
+    button("Use the counted rates", () => edit("unshrink"), { class: { plain: true } }));
 }
 
 function verdicts({ current, saved }) {
@@ -55,13 +69,13 @@ function verdicts({ current, saved }) {
 
 function tools(feature) {
   const hasCuts = feature.shape === "intervals", scales = feature.chart?.scales ?? [];
-  const { classes, measure: ranked } = state.overview;
+  const { classes, measure: ranked } = state.overview, differs = feature.saved || feature.isNew;
   return h("div.bar.tools", {},
     hasCuts && entry("new-cut", "Add a cut at  ( A )", "Add a cut at", (at) => edit("add_cut", { at })),
     hasCuts && entry("new-special", "Add a special code", "Add a special code", (codes) => edit("add_special", { codes })),
     button("Run a method…", toggleForm, { id: "run", "aria-expanded": Boolean(state.form) }),
     !hasCuts && ranked && !classes.length && button("Number by rate", () => edit("sort_bins")),
-    button("Back to saved", () => feature.saved && ask("revert"), { "aria-disabled": !feature.saved }),
+    button(feature.isNew ? "Remove it again" : "Back to saved", () => differs && ask("revert"), { once: true, "aria-disabled": !differs }),
     h("span.gap"),
     classes.length > 0 && choice(classes.map((name, place) => [place, `share of ${name}`]), state.outlook.class ?? 0,
       (place) => look({ class: Number(place) }), { "aria-label": "The class to draw" }),
@@ -81,9 +95,9 @@ function legend({ chart: data, shape, saved }) {
 
 function remarks({ broken, cautions, notes }) {
   return h("ul.remarks", {},
-    broken.map((line) => h("li.bad", {}, `Breaks ${line}`)),
-    cautions.map((line) => h("li.caution", {}, line)),
-    notes.map((line) => h("li", {}, line)));
+    broken.map((line) => h("li.bad", {}, words(`Breaks ${line}`))),
+    cautions.map((line) => h("li.caution", {}, words(line))),
+    notes.map((line) => h("li", {}, words(line))));
 }
 
 const sql = remembered((feature) => {
@@ -102,7 +116,7 @@ const sql = remembered((feature) => {
 
 export function toggleForm() {
   const method = state.feature.methods?.chosen;
-  if (!method) return;
+  if (!method || state.onCard) return;
   set({ form: state.form ? null : formFor(method) });
   focus(state.form ? "method" : "run");
 }
@@ -130,5 +144,5 @@ function methodForm({ methods: { forms } }) {
       choice(Object.keys(forms).map((name) => [name, name]), method, (name) => set({ form: formFor(name) }), { id: "method" })),
     h("div.fields", { key: method }, forms[method].fields.map((own) => h("label", { title: own.about }, own.key, input(own)))),
     h("button.chief", { type: "submit" }, "Run"),
-    h("p.quiet", {}, forms[method].about));
+    h("p.quiet", {}, words(forms[method].about)));
 }

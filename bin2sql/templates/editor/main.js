@@ -1,10 +1,11 @@
 // The page as a whole: its header, the list of features, and the keys that work everywhere.
 
+import { addButton, cardLine, cardPane } from "./card.js";
 import { dialog, showDialog } from "./dialogs.js";
-import { button, focus, h, remembered, render } from "./dom.js";
+import { button, focus, h, remembered, render, words } from "./dom.js";
 import { featurePane, toggleForm } from "./feature.js";
 import { dragged } from "./moving.js";
-import { ask, close, drawWith, isBusy, open, save, set, state } from "./state.js";
+import { ask, close, drawWith, isBusy, open, openCard, save, set, state, watch } from "./state.js";
 
 const app = document.getElementById("app");
 let width = 0;
@@ -34,9 +35,11 @@ function page() {
   if (!overview) return h("p.ended", {}, state.message?.error ?? "Counting…");
   return [
     header(overview),
-    featureList(overview, state.name, state.filter, state.ranks),
-    h("main", { key: feature?.name, class: { behind: feature?.name !== state.name && state.waiting } },
-      h("div", { id: "pane", inert: feature?.name !== state.name }, feature && featurePane(feature, Math.max(width, 560)))),
+    featureList(overview, state.onCard ? null : state.name, state.filter, state.ranks),
+    state.onCard && overview.card
+      ? h("main", { key: "" }, h("div", { id: "pane" }, state.card !== undefined && cardPane(state.card, overview.card)))
+      : h("main", { key: feature?.name, class: { behind: feature?.name !== state.name && state.waiting } },
+        h("div", { id: "pane", inert: feature?.name !== state.name }, feature && featurePane(feature, Math.max(width, 560)))),
     footer(overview),
     dialog(),
     dragged(),
@@ -44,25 +47,25 @@ function page() {
 }
 
 function header(overview) {
-  const { undo, redo, edited, canSave } = overview;
-  const leave = () => (state.overview.unsaved ? set({ dialog: { kind: "leaving" } }) : close(false));
+  const { undo, redo, changed, canSave } = overview;
   return h("header.bar", {},
     h("h1", {}, overview.file), h("span.quiet.about", { title: overview.about }, overview.about), h("span.gap"),
-    h("span.quiet", { id: "unsaved" }, edited ? `${edited} ${edited === 1 ? "feature" : "features"} changed` : "No changes"),
+    h("span.quiet", { id: "unsaved" }, changed.length > 1 ? `${changed.length} changed` : changed.length ? `Changed ${changed[0]}` : "No changes"),
     h("span.joined", {},
       button("Undo", () => ask("undo"), { "aria-disabled": !undo, title: undo && `Undo: ${undo}` }),
       button("Redo", () => ask("redo"), { "aria-disabled": !redo, title: redo && `Redo: ${redo}` })),
     button("Save", () => save(), { class: { chief: canSave } }),
-    button("Keys", showKeys), button("Close", leave));
+    button("Keys", showKeys), button("Close", () => close(false)));
 }
 
 function showKeys() {
   set({ dialog: { kind: "keys" } });
 }
 
+const isFound = (own) => own.name.toLowerCase().includes(state.filter.trim().toLowerCase());
+
 function listed() {
-  const wanted = state.filter.trim().toLowerCase();
-  const features = state.overview.features.filter((own) => own.name.toLowerCase().includes(wanted));
+  const features = state.overview.features.filter(isFound);
   const { ranks } = state;
   return ranks ? features.sort((one, other) => ranks.get(other.name) - ranks.get(one.name)) : features;
 }
@@ -76,7 +79,7 @@ const featureList = remembered((overview, name, filter, ranks) => {
     event.preventDefault();
     step(by);
   };
-  const features = listed();
+  const features = listed(), leftOut = filter.trim() ? overview.leftOut.filter(isFound) : [];
   const reachable = features.some((own) => own.name === name) ? name : features[0]?.name;
   return h("nav", { "aria-label": "Features", onkeydown },
     h("div.bar", {},
@@ -85,28 +88,33 @@ const featureList = remembered((overview, name, filter, ranks) => {
         oninput: (event) => set({ filter: event.target.value }), onkeydown: openFirst,
       }),
       overview.measure && button(overview.measure, rank, { "aria-pressed": Boolean(ranks), title: "Strongest first" })),
+    overview.card && button("Scorecard", openCard, { "aria-current": name === null, class: { entry: true } }),
     h("ul", {}, features.map((own) => h("li", {},
       button([
         h("span.name", {}, own.name), own.inCard && h("span.guest", { title: "In the scorecard" }, "card"),
         own.edited && h("span.dot", { role: "img", "aria-label": "changed" }),
         h("span.quiet", {}, own.strength), h("i", { style: { "--size": own.bar } }),
       ], () => open(own.name), {
-        "aria-current": own.name === name, tabindex: own.name === reachable ? 0 : -1, title: own.name,
-      })))));
+        "aria-current": own.name === name, tabindex: own.name === reachable ? 0 : -1, title: own.name, class: { entry: true },
+      }))),
+    leftOut.map((own) => h("li.left-out", {}, h("span.name", {}, own.name), addButton(own), h("p.quiet", {}, `Left out: ${own.why}.`))),
+    !features.length && !leftOut.length && h("li.left-out.quiet", {}, "The data has no such column.")));
 });
 
 function openFirst(event) {
   const [first] = listed();
-  if (event.key !== "Enter" || !first) return;
+  if (event.key !== "Enter") return;
   event.preventDefault();
+  if (!first) return document.querySelector("nav .left-out button")?.focus();
   open(first.name);
   showCurrent();
 }
 
 function step(by) {
   const features = listed();
-  const next = features[features.findIndex((own) => own.name === state.name) + by];
+  const next = features[features.findIndex((own) => own.name === state.name && !state.onCard) + by];
   if (next) open(next.name);
+  else if (by < 0) openCard();
   showCurrent();
 }
 
@@ -114,13 +122,14 @@ function showCurrent() {
   document.querySelector('nav [aria-current="true"]')?.focus();
 }
 
-function footer({ staleCard }) {
+function footer({ card, file, fileChanged }) {
   const { error, said, notes = [] } = state.message ?? {};
   return h("footer", {},
-    state.feature?.approximate && h("p.notice", { id: "approximate" }, state.feature.approximate),
-    staleCard && h("p.notice", { id: "stale" }, staleCard),
+    fileChanged && h("p.notice", { id: "changed" }, `${file} has changed since it was read. `, button("Load it, and keep my changes", () => ask("load"))),
+    !state.onCard && state.feature?.approximate && h("p.notice", { id: "approximate" }, state.feature.approximate),
+    h("div", {}, cardLine(card)),
     h("p", { role: "status", class: { bad: error && !state.waiting } },
-      state.waiting ?? [error ?? said, notes.map((note) => h("span.caution", {}, ` ${note}`))]));
+      state.waiting ?? [words(error ?? said), notes.map((note) => h("span.caution", {}, " ", words(note)))]));
 }
 
 /** Send what is typed in a field, as leaving it would. */
@@ -139,11 +148,12 @@ const KEYS = {
   "/": () => focus("search") || focus("filter"),
   c: () => ["cut-0", "new-cut", "category-0", "combination-0"].some(focus),
   m: toggleForm,
+  s: () => (state.onCard ? open(state.name) : openCard()),
   "?": showKeys,
 };
 
 function isTyping(node) {
-  return node.matches?.("textarea, input:not([type=checkbox])");
+  return node.matches?.("textarea, input:not([type=checkbox], [type=range])");
 }
 
 addEventListener("keydown", (event) => {
@@ -171,4 +181,5 @@ addEventListener("beforeunload", (event) => {
 addEventListener("resize", draw);
 
 drawWith(draw);
+watch();
 ask("view").then(() => document.querySelector('nav [aria-current="true"]')?.scrollIntoView({ block: "nearest" }));

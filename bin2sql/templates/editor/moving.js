@@ -92,11 +92,11 @@ export function moveBar(feature) {
   const options = bins.map((line) => [line.id, `${line.id}: ${line.label || line.holds}`]);
   const goal = bins.some((line) => String(line.id) === state.goal) ? state.goal : "0";
   const target = (bin, text) => button(text, () => move(bin), {
-    "data-bin": bin, "aria-disabled": !hasSelection, class: { dropping: isDropping(bin) },
+    once: true, "data-bin": bin, "aria-disabled": !hasSelection, class: { dropping: isDropping(bin) },
   });
   return h("div.bar.moves", { role: "group", "aria-label": "Move the selection" },
     h("span.count", {}, hasSelection ? `${selectedCount()} selected` : "None selected"),
-    button("Move to", () => move(goal), { "aria-disabled": !hasSelection }),
+    button("Move to", () => move(goal), { once: true, "aria-disabled": !hasSelection }),
     choice(options, goal, (chosen) => set({ goal: chosen }), { "aria-label": "The bin to move to" }),
     target("new", "To a new bin"),
     feature.shape === "groups" && target("rare", "To rare"),
