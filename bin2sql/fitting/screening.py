@@ -31,7 +31,7 @@ _ACCOUNT_DIGITS = 6
 SIGNAL_Z = 2.33
 # A column's evidence is a log Bayes factor. What it needs lies between these two, and is what gives
 # it these odds of being real.
-_LEAST_EVIDENCE, _SURE_EVIDENCE, _REAL_ODDS = -1.0, 1.5, 1.5
+_LEAST_EVIDENCE, _SURE_EVIDENCE, _REAL_ODDS = -0.2, 1.5, 1.5
 _ROUNDS = 50
 _FEWEST_TO_JUDGE = 30  # rows outside the largest class
 _HAND_TYPED = 2000  # more categories than this are codes
