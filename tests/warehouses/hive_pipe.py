@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from bin2sql.engines.base import Engine
-from bin2sql.engines.storage import named_type
+from bin2sql.engines.type_names import named_type
 from bin2sql.sql.dialects.registry import get_dialect
 from tests.warehouses import jvm
 
