@@ -11,8 +11,7 @@ from bin2sql.parity.results import CheckResult
 from bin2sql.spec.binning import Binning, require_spec
 from bin2sql.sql.names import NameCase
 from bin2sql.wording import flag, switch
-from bin2sql.workflow.check import run_check
-from bin2sql.workflow.check_python import run_python_check
+from bin2sql.workflow.check import run_check, run_python_check
 from bin2sql.workflow.rows import Data, DataOptions, Rows
 
 

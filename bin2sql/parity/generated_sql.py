@@ -15,7 +15,7 @@ from bin2sql.parity.forms import (
     totals_alone,
     written_out,
 )
-from bin2sql.parity.probes.coverage import as_probes
+from bin2sql.parity.probes.values import as_probes
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.outputs import STORED_KINDS, Output

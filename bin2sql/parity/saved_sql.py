@@ -1,23 +1,44 @@
-"""A saved `--emit columns` file: which feature each column is for, and what it compares with."""
+"""A saved `--emit columns` file: which feature each column is for, and what it compares with.
 
+Probes can prove a column if it is a CASE of constants whose conditions compare the input with
+constants. Its answer then changes only at those, so probes at and around them try every case.
+"""
+
+import math
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
 import sqlglot
 from sqlglot import TokenType, exp
 
-from bin2sql.cases.branches import NotRead, excerpt, meaning
+from bin2sql.cases.branches import (
+    ORDERINGS,
+    NotRead,
+    Test,
+    at_any_depth,
+    branches_of,
+    excerpt,
+    meaning,
+    shape,
+    varies,
+)
+from bin2sql.cases.constants import value_of
+from bin2sql.cases.generated import generated_operands, generated_tests
 from bin2sql.engines.base import Engine
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.parity.forms import CardForm, FeatureForm, FeatureForms, totals_alone, written_out
-from bin2sql.parity.probes.coverage import Coverage
+from bin2sql.parity.probes.values import as_probes
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, columns_read
 from bin2sql.spec.outputs import KINDS, Output, stored_kinds
+from bin2sql.spec.rules import Rule
 from bin2sql.spec.score_columns import TOTAL_KINDS, Total, TotalKind
+from bin2sql.spec.values import NUMERIC, TEMPORAL
 from bin2sql.sql.case import output_case
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.inputs import part_values
@@ -29,6 +50,8 @@ from bin2sql.wording import command, flag
 
 _WHOLE_QUERY = re.compile(r"(?:\s|--.*\n)*(?:SELECT|WITH)\b", re.IGNORECASE)
 _REGENERATE = "Make the change in the spec, and generate the file again."
+
+_NOT_COVERED = "tests {}, which probes cannot cover"
 
 
 @dataclass
@@ -49,6 +72,50 @@ class _SavedTotals:
     columns: dict[str, str] = field(default_factory=dict)
     totals: list[Total] = field(default_factory=list)
     expressions: list[str] = field(default_factory=list)
+
+
+class _Coverage:
+    """Judges SQL for one feature. The column may be wrapped only as `generate` wraps it."""
+
+    def __init__(self, rule: Rule, dialect: Dialect) -> None:
+        self.rule, self.dialect = rule, dialect
+        tests = generated_tests(rule, dialect)
+        self._generated_tests = {shape(test.node) for test in tests}
+        self._operands = set(map(shape, generated_operands(rule, dialect, tests)))
+
+    def probe_points(self, tree: exp.Expr) -> list[Any]:
+        """The values, beyond the spec's own, at which an expression's answer may change."""
+        tree = tree.unnest()
+        if not isinstance(tree, exp.Case):
+            value_of(tree, self.dialect)  # which refuses a result that varies
+            return []
+        points = []
+        for branch in at_any_depth(branches_of(tree)):
+            for test in branch.tests:
+                if not varies(test.operand):
+                    value_of(test.node, self.dialect)
+                elif shape(test.node) not in self._generated_tests:
+                    points += self._points(test)
+            if branch.result is not None and not branch.inner:
+                value_of(branch.result, self.dialect)
+        return points
+
+    def _points(self, test: Test) -> list[Any]:
+        ordered_text = self.rule.type == "text" and test.operator in ORDERINGS
+        if not test.operator or ordered_text or shape(test.operand) not in self._operands:
+            raise NotRead(_NOT_COVERED, test.node)
+        points = []
+        for constant in test.constants:
+            value = value_of(constant, self.dialect)
+            if self.rule.type == "boolean" or value is None or _is_non_finite(value):
+                continue  # such values are always probed
+            probes = as_probes([value], self.rule)
+            if not probes or not _is_exact(value, probes[0], self.rule):
+                raise NotRead(_NOT_COVERED, test.node)
+            points += probes
+            if self.rule.type == "text" and self.dialect.text.end:
+                points.append(probes[0].removesuffix(self.dialect.text.end))
+        return points
 
 
 def saved_forms(
@@ -92,7 +159,7 @@ def _read_columns(
     has_whole_card = saved.keys() >= card_features
     totals, problems = _read_totals(of_card if has_whole_card else [], spec, dialect)
     refused = set()
-    coverage = cache(lambda name: Coverage(spec.features[name].rule, dialect))
+    coverage = cache(lambda name: _Coverage(spec.features[name].rule, dialect))
     for sql, column in written:
         name = column.alias
         if name.casefold() in names_of_totals:
@@ -181,7 +248,7 @@ def _fault_in_names(spelled: dict[str, str], columns: Sequence[str], read: set[s
     return None
 
 
-def _fault_in_column(in_file: _SavedFeature, tree: exp.Expr, coverage: Coverage) -> str | None:
+def _fault_in_column(in_file: _SavedFeature, tree: exp.Expr, coverage: _Coverage) -> str | None:
     """Note the values that a column's CASE must be probed at, or say why none would prove it."""
     try:
         in_file.constants += coverage.probe_points(tree)
@@ -256,3 +323,15 @@ def _columns(text: str, dialect: Dialect) -> Iterator[tuple[str, exp.Alias]]:
     for column, (before, after) in zip(whole.expressions, bounds, strict=False):
         last = after - (3 if tokens[after - 2].token_type == TokenType.ALIAS else 2)
         yield text[tokens[before + 1].start : tokens[last].end + 1], column
+
+
+def _is_non_finite(value: Any) -> bool:
+    return isinstance(value, float) and not math.isfinite(value)
+
+
+def _is_exact(value: Any, point: Any, rule: Rule) -> bool:
+    """Whether a probe can be this very value, rather than one beside it."""
+    if rule.type in NUMERIC:
+        subnormal = 0 < abs(point) < sys.float_info.min
+        return not subnormal and (point == value or Decimal(repr(point)) == Decimal(value))
+    return rule.type in TEMPORAL or isinstance(value, str | bytes)

@@ -12,8 +12,7 @@ from bin2sql.messages import notes
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.edits import without_values
 from bin2sql.spec.feature import Feature, FeaturePoints
-from bin2sql.spec.reason_codes import bin_contents, bins_by_name
-from bin2sql.spec.scorecard import Scorecard
+from bin2sql.spec.scorecard import Scorecard, bin_contents, bins_by_name
 from bin2sql.spec.values import spell
 
 AnySpec = TypeVar("AnySpec", bound=Binning)

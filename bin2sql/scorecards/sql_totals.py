@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 
 from bin2sql.scorecards.totals import BinnedRows, Cells, Model, ModelTerm, Moments, Pair, PairTotals
-from bin2sql.sources.fetched import numbers
+from bin2sql.sources.scans import numbers
 from bin2sql.sources.sql_source import SqlSource
 from bin2sql.spec.outputs import WOE, Output
 from bin2sql.spec.records import Target

@@ -19,12 +19,12 @@ from bin2sql.sources.base import (
     Survey,
     key_columns,
 )
-from bin2sql.sources.fetched import numbers
 from bin2sql.sources.files.database import in_any_order
 from bin2sql.sources.files.parquet import pandas_categoricals
 from bin2sql.sources.files.table import FileTable
 from bin2sql.sources.frame import ColumnSource
 from bin2sql.sources.grids import first_grid
+from bin2sql.sources.scans import numbers
 from bin2sql.sources.sql_source import SqlSource, TooManyGroupsError
 from bin2sql.spec.feature import Combination, Input
 from bin2sql.spec.records import Target

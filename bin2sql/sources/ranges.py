@@ -12,11 +12,11 @@ import numpy as np
 
 from bin2sql.counts.tally import Counts, Tally
 from bin2sql.sources import grids
-from bin2sql.sources.base import Request
+from bin2sql.sources.base import EXACT_VALUES, Request
 from bin2sql.sources.outcomes import Outcomes, in_parts
 from bin2sql.spec.rules import Closed, Intervals
 from bin2sql.spec.transform import Array, Column, bin_ids
-from bin2sql.spec.values import ValueType
+from bin2sql.spec.values import ORDERED, ValueType
 from bin2sql.sql.count_queries import Segment
 
 _BLOCK_ROWS = 1 << 16  # few enough for the cache
@@ -68,7 +68,12 @@ class RoughCounts(Counts):
 
 
 def as_engine_counts(counts: Counts, request: Request) -> Counts:
-    """Exact counts in the ranges that an engine would count."""
+    """The counts as an engine would give them, with many values in its ranges and no rows."""
+    if isinstance(counts, RoughCounts):
+        return counts.without_rows()
+    is_long = counts.type in ORDERED and counts.greatest is None and len(counts) > EXACT_VALUES
+    if request.exact or not is_long:
+        return counts
     ranges = ranges_of(counts.type, counts.values, counts.tally, request)
     return replace(counts, values=ranges.least, tally=ranges.tally, greatest=ranges.greatest)
 

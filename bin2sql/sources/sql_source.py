@@ -23,8 +23,14 @@ from bin2sql.sources.base import (
     key_columns,
 )
 from bin2sql.sources.coding import grouped, levels_of
-from bin2sql.sources.fetched import fetched_column, fetched_counts, fetched_tally, numbers
-from bin2sql.sources.scans import ScanRecord, checksum_term
+from bin2sql.sources.scans import (
+    ScanRecord,
+    checksum_term,
+    fetched_column,
+    fetched_counts,
+    fetched_tally,
+    numbers,
+)
 from bin2sql.sources.targets import ClippedTarget
 from bin2sql.spec.feature import Combination, Feature, Input
 from bin2sql.spec.outputs import Output

@@ -12,9 +12,8 @@ from bin2sql.naming import matching
 from bin2sql.spec.feature import Feature, stale_card
 from bin2sql.spec.outputs import POINTS
 from bin2sql.spec.plan import Plan
-from bin2sql.spec.reason_codes import with_bin_contents
 from bin2sql.spec.records import DataRecord, OutputRecord, Target
-from bin2sql.spec.scorecard import Scorecard, no_card
+from bin2sql.spec.scorecard import Scorecard, no_card, with_bin_contents
 from bin2sql.spec.values import WIDER, ValueType, comparable
 from bin2sql.wording import command
 

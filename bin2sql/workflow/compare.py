@@ -24,13 +24,12 @@ from bin2sql.fitting.settings.resolve import resolve_cross_method, resolve_metho
 from bin2sql.messages import notes, progress
 from bin2sql.monitoring.baselines import count_all_rows
 from bin2sql.options import CompareOptions, TargetOptions
-from bin2sql.sources.base import EXACT_VALUES, Request, Source
+from bin2sql.sources.base import Request, Source
 from bin2sql.sources.ranges import RoughCounts, as_engine_counts
 from bin2sql.spec.binning import AnySpec
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
 from bin2sql.spec.transform import bin_ids
-from bin2sql.spec.values import ORDERED
 from bin2sql.wording import flag, switch
 from bin2sql.workflow.counting import count_each, with_exact_counts
 from bin2sql.workflow.cross_validation import Validator, require_folds
@@ -217,16 +216,10 @@ class Contest:
         columns = {}
         for counts in count_each(self.source, list(requests.values()), self.target, screen):
             request = requests[counts.name]
-            is_long = (
-                counts.type in ORDERED and counts.greatest is None and len(counts) > EXACT_VALUES
-            )
-            if isinstance(counts, RoughCounts):  # all the columns' rows are too much to hold
+            if isinstance(counts, RoughCounts):
                 self._openable[counts.name] = request
-                columns[counts.name] = counts.without_rows()
-            elif is_long and request.rough and not request.exact:
-                columns[counts.name] = as_engine_counts(counts, request)
-            else:
-                columns[counts.name] = counts
+            # All the columns' rows would be too much to hold.
+            columns[counts.name] = as_engine_counts(counts, request) if request.rough else counts
         if jobs and not columns:
             raise no_features()
         return columns

@@ -1,7 +1,7 @@
 """Measuring features' cross-validated strength, from the counts that a source gave."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,7 +25,7 @@ from bin2sql.fitting.fit import Fitted, fit_with_curve, fits_jointly
 from bin2sql.fitting.folds import folds_of
 from bin2sql.fitting.methods.base import Method
 from bin2sql.fitting.methods.smooth import SmoothBinner
-from bin2sql.sources.base import EXACT_VALUES, Request, Source
+from bin2sql.sources.base import Request, Source
 from bin2sql.sources.ranges import as_engine_counts
 from bin2sql.sources.targets import ClippedTarget, clipped_if_heavy_tailed
 from bin2sql.spec.feature import Feature
@@ -102,8 +102,8 @@ class Validator:
             cells = in_own_bins(counts, feature)
             return self._strength(feature, cells, cells, lambda _: feature)
         cells = counts if ranges is None or feature.cuts is None else ranges
-        if feature.cuts is not None:
-            cells = _as_any_source_counts(cells, tuple(feature.listed))
+        if feature.cuts is not None:  # so that every source deals the same folds
+            cells = as_engine_counts(cells, Request(cells.name, tuple(feature.listed)))
         refit = refit_by(method, feature)
         return self._strength(feature, counts, in_few_ranges(cells, feature), refit)
 
@@ -147,7 +147,7 @@ class Validator:
             return None
         request = Request(str(self.target.name), rough=True)
         [amounts] = self.source.count([request], Target(weight=self.target.weight))
-        return clipped_if_heavy_tailed(self.target, _as_any_source_counts(amounts))
+        return clipped_if_heavy_tailed(self.target, as_engine_counts(amounts, request))
 
     def _optimism(self, axis: FittedAxis) -> float:
         """What an axis's groups gain on held-out rows from having been chosen with those rows.
@@ -200,10 +200,3 @@ def request_for(feature: Feature, refitted: bool) -> Request:
     """Bins that are refitted are counted as their fit counted them, so as to get its folds."""
     request = Request.of(feature)
     return replace(request, apart=tuple(feature.listed)) if refitted and feature.cuts else request
-
-
-def _as_any_source_counts(counts: Counts, apart: Sequence[object] = ()) -> Counts:
-    """Many values in the ranges that are all an engine knows, so that every source agrees."""
-    if counts.greatest is None and len(counts) > EXACT_VALUES:
-        return as_engine_counts(counts, Request(counts.name, apart))
-    return counts

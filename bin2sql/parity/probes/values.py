@@ -6,6 +6,7 @@ awkward values of their type.
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import ROUND_FLOOR, Decimal
@@ -17,6 +18,7 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 
+from bin2sql.cases.constants import as_moment
 from bin2sql.spec.expressions.expression import Expression
 from bin2sql.spec.rules import Intervals, Rule
 from bin2sql.spec.values import NUMERIC, TEMPORAL, comparable
@@ -280,3 +282,23 @@ def around(value: Any, storage: str) -> list[Any]:
 def distinct(values: Iterable[Any]) -> list[Any]:
     """The values without repeats. They are told apart by repr, as -0.0 equals 0.0."""
     return list({repr(value): value for value in values}.values())
+
+
+def as_probes(constants: Sequence[Any], rule: Rule) -> list[Any]:
+    """The constants from some SQL that can be read as values of the feature's type."""
+    probes = []
+    for constant in constants:
+        with suppress(ValueError, ArithmeticError, TypeError):  # it is no value of this type
+            probes += _as_probe(constant, rule)
+    return probes
+
+
+def _as_probe(constant: Any, rule: Rule) -> list[Any]:
+    if rule.type in NUMERIC:
+        exact = Decimal(constant)
+        whole = exact == int(exact) and abs(exact) <= 2**63
+        return [int(exact) if whole else float(exact)] if abs(float(exact)) < float("inf") else []
+    if rule.type in TEMPORAL:
+        return [as_moment(constant)]
+    text = constant.decode() if isinstance(constant, bytes) else str(constant)
+    return [text] if rule.type == "text" else []
