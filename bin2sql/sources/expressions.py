@@ -22,6 +22,7 @@ _LOCKED_DOWN: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "temp_directory": "",
+    "disabled_optimizers": "in_clause",  # it makes a join of a long IN, which reorders the rows
     "threads": 1,  # a forked process has lost any others, and would wait for them
     "lock_configuration": True,
 }

@@ -25,6 +25,12 @@ def values(text, types=None, **columns):
     return evaluate(parse_expression(text, types), arrays).to_pylist()
 
 
+def test_a_long_list_keeps_the_order_of_rows_that_come_in_small_chunks():
+    chunks = [["a"] * 30, ["z"] * 100, ["b"] * 30]
+    answers = values("c in ('a', 'b', 'c', 'd', 'e', 'f')", c=pa.chunked_array(chunks))
+    assert answers == [True] * 30 + [False] * 100 + [True] * 30
+
+
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.quick_cases("double")
 def test_random_expressions(storage):
