@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from bin2sql.cases.branches import NotRead, at_any_depth, branches_of, meaning
+from bin2sql.cases.branches import NotRead, at_any_depth, branches_of, columns_in
 from bin2sql.cases.findings import Finding, Inspection, other_column
 from bin2sql.cases.lineage import Lineage
 from bin2sql.cases.scripts import Script, WrittenCase
@@ -39,7 +39,7 @@ class Audit:
     passed_over: list[Remark] = field(default_factory=list)
     errors: list[Remark] = field(default_factory=list)
     read: int = 0  # CASEs
-    silenced: int = 0  # findings
+    silenced: int = 0  # findings and errors
     files: int = 0
 
     @property
@@ -77,7 +77,11 @@ class Audit:
     def add(self, lineage: Lineage, file: str | None) -> None:
         """Audit one more script."""
         script = lineage.script
-        self.errors += [Remark(file, line, None, f"{cause}.") for line, cause in script.errors]
+        for line, cause in script.errors:
+            if _is_silenced("error", line, script):
+                self.silenced += 1
+            else:
+                self.errors.append(Remark(file, line, None, f"{cause}."))
         pending = script.cases[::-1]
         while pending:
             written = pending.pop()
@@ -90,7 +94,7 @@ class Audit:
             self.read += 1
             for finding in findings:
                 finding.file = file
-                if _is_silenced(finding, script):
+                if _is_silenced(finding.kind, finding.line, script):
                     self.silenced += 1
                 else:
                     self.findings.append(finding)
@@ -126,22 +130,20 @@ def _inner_cases(written: WrittenCase) -> Iterator[WrittenCase]:
     if written.node is None or written.node.meta.get("has_tag"):
         return
     branches = branches_of(written.node)
-    tested = {name for branch in branches for test in branch.tests for name in _columns(test.node)}
-    tested |= _columns(written.node.this) if written.node.this else set()
+    tested = {
+        name for branch in branches for test in branch.tests for name in columns_in(test.node)
+    }
+    tested |= columns_in(written.node.this) if written.node.this else set()
     for branch in branches:
         if isinstance(branch.result, exp.Case):
             tests = [test for inner in at_any_depth(branch.inner) for test in inner.tests]
-            if not any(tested & _columns(test.operand) for test in tests):
+            if not any(tested & columns_in(test.operand) for test in tests):
                 line = branch.result.meta.get("case_line", written.line)
                 yield WrittenCase(branch.result, line, written.name)
 
 
-def _columns(node: exp.Expr) -> set[object]:
-    return set(map(meaning, node.find_all(exp.Column)))
-
-
-def _is_silenced(finding: Finding, script: Script) -> bool:
-    """Whether a comment on the finding's line, or alone on the line above, names its kind."""
-    above, line = ["", *script.lines[max(finding.line - 2, 0) : finding.line]][-2:]
-    comments = [_SILENCING.search(line), _SILENCING.match(above.lstrip())]
-    return any(finding.kind in re.split(r"[, ]+", comment[1]) for comment in comments if comment)
+def _is_silenced(kind: str, line: int, script: Script) -> bool:
+    """Whether a comment on a line, or alone on the line above, names this kind of finding."""
+    *_, above, own = ["", "", *script.lines[max(line - 2, 0) : line]]
+    comments = [_SILENCING.search(own), _SILENCING.match(above.lstrip())]
+    return any(kind in re.split(r"[, ]+", comment[1]) for comment in comments if comment)

@@ -77,6 +77,8 @@ class Branch:
 def branches_of(case: exp.Case) -> list[Branch]:
     """The WHENs of either form of CASE, and then its ELSE."""
     subject = case.this.unnest() if case.this else None
+    if isinstance(subject, exp.Boolean) and subject.this:  # CASE TRUE WHEN x < 5
+        subject = None
     pairs: list[tuple[Test | Logic | None, exp.Expr | None]] = []
     for when in case.args.get("ifs") or ():
         if subject is None:
@@ -112,19 +114,22 @@ def _condition(node: exp.Expr) -> Test | Logic:
 
 
 def _test(node: exp.Expr) -> Test:
-    if operator := _OPERATORS.get(type(node)):
-        left, right = without_brackets(node.this), without_brackets(node.expression)
-        return _comparison(node, operator, left, right)
-    others = []
+    operator, others = "in", []
     if isinstance(node, exp.In):
         others = node.expressions
+    elif isinstance(node, exp.EQ) and isinstance(node.expression, exp.Any):
+        array = without_brackets(node.expression.this)  # which is how PostgreSQL saves an IN
+        others = array.expressions if isinstance(array, exp.Array) else []
+    elif type(node) in _OPERATORS:
+        left, right = without_brackets(node.this), without_brackets(node.expression)
+        return _comparison(node, _OPERATORS[type(node)], left, right)
     elif isinstance(node, exp.Between) and not node.args.get("symmetric"):
-        others = [node.args["low"], node.args["high"]]
+        operator, others = "between", [node.args["low"], node.args["high"]]
     elif isinstance(node, exp.Anonymous) and node.name.lower() == "isnull" and node.expressions:
         return Test(node, "is", without_brackets(node.expressions[0]), [exp.Null()])
     if others and varies(node.this) and not any(map(varies, others)):
         constants = [without_brackets(other) for other in others]
-        return Test(node, node.key, without_brackets(node.this), constants)
+        return Test(node, operator, without_brackets(node.this), constants)
     return Test(node, None, node, [])
 
 
@@ -148,6 +153,11 @@ def varies(node: exp.Expr) -> bool:
     if isinstance(node, exp.Literal):
         return False
     return isinstance(node, exp.Column) or node.find(*_VARYING) is not None
+
+
+def columns_in(node: exp.Expr) -> set[str]:
+    """The names of the columns that some SQL reads, in lower case."""
+    return {column.name.casefold() for column in node.find_all(exp.Column)}
 
 
 def shape(node: Any) -> Hashable:

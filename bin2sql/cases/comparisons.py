@@ -17,6 +17,7 @@ from bin2sql.cases.branches import (
     NotRead,
     Test,
     at_any_depth,
+    columns_in,
     meaning,
     shape,
     varies,
@@ -114,7 +115,7 @@ def _tables(node: exp.Expr) -> str:
 
 def _null_with(node: exp.Expr) -> str | None:
     """The name of the one column whose NULLs are just those of an expression, if it has one."""
-    names = {column.name.casefold() for column in node.find_all(exp.Column)}
+    names = columns_in(node)
     for part in node.walk():
         may_divide_by_zero = isinstance(part, exp.Div) and varies(part.expression)
         if may_divide_by_zero or not isinstance(part, _KEEPING_NULL):
@@ -135,6 +136,8 @@ def settle_type(comparisons: Sequence[Comparison], stated: ValueType | None) -> 
     ]
     wrapped_as = {kind for test in comparisons for kind in test.wrapped_as}
     is_ordered = any(test.operator in ORDERINGS for test in comparisons)
+    if not written and stated not in (None, *NUMERIC):
+        raise NotRead("tests only for NULL")
     kind = _type_of(written, wrapped_as, is_ordered)
     if stated in TEMPORAL and kind in (*TEMPORAL, "text"):
         kind = "timestamptz" if stated == "timestamptz" else "timestamp"
@@ -160,8 +163,8 @@ def settle_type(comparisons: Sequence[Comparison], stated: ValueType | None) -> 
 def _type_of(written: Sequence[Any], wrapped_as: set[ValueType], is_ordered: bool) -> ValueType:
     if wrapped_as and wrapped_as <= set(TEMPORAL):
         return "timestamptz" if wrapped_as == {"timestamptz"} else "timestamp"
-    if not written:
-        raise NotRead("tests only for NULL")
+    if not written:  # it tests only for NULL
+        return "number"
     if all(isinstance(value, bool) for value in written) and not is_ordered:
         return "boolean"
     if all(type(value) in (Decimal, float, int) for value in written):

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from sqlglot import exp
 
-from bin2sql.cases.branches import ORDERINGS, NotRead, meaning
+from bin2sql.cases.branches import ORDERINGS, NotRead, columns_in, meaning
 from bin2sql.cases.lineage import Lineage
 from bin2sql.cases.steps import Case, Reading, Step, members
 from bin2sql.spec.values import TEMPORAL, spell
@@ -72,7 +72,9 @@ class Inspection:
 
     def findings(self) -> list[Finding]:
         findings = list(self._shadowed(self.case.steps))
-        if self.case.is_ordered:
+        # One that hands on its input cleans or caps it, and leaves values out on purpose.
+        hands_on = meaning(self.case.input) in map(meaning, self.case.computed_results)
+        if self.case.is_ordered and not hands_on:
             findings += self._left_over()
         return sorted(findings, key=lambda finding: finding.line)
 
@@ -80,8 +82,12 @@ class Inspection:
         """A finding at a step. `message` follows a sentence that gives the example."""
         example, result = self._example(touched)
         subject = self.script.shown(self.case.input)
+        if isinstance(result, exp.Expr):
+            result = spelled = self.script.shown(result)
+        else:
+            spelled = as_sql(result)
         if touched:
-            message = f"{subject} = {as_sql(example)} gets {as_sql(result)}{message}"
+            message = f"{subject} = {as_sql(example)} gets {spelled}{message}"
         line = self.script.line_of(step.branch)
         shown = (subject, plain(example), plain(result), message)
         return Finding(kind, self.name, line, *shown, case=self.case, touched=touched)
@@ -111,6 +117,8 @@ class Inspection:
         tails = self.pieces.lowest | self.pieces.highest
         claimed = {True: 0, False: 0}  # by lists, and by two-sided ranges
         for place, step in enumerate(steps):
+            if place and _repeats(step, steps[place - 1]):
+                continue  # which is harmless, and is how `generate` gives Hive a second WHEN
             if not step.takes and not step.is_else:
                 message = "no value meets this branch's condition."
                 if step.claims:
@@ -162,7 +170,8 @@ class Inspection:
         is_middle_bin = len(runs) == 1 and between and self._is_middle_bin(last, runs[0])
         if not is_middle_bin:
             yield from self._gaps(between)
-        if last.takes & self.pieces.null and last.result is not None:
+        is_bin = last.result not in (None, "") and not isinstance(last.result, exp.Expr)
+        if last.takes & self.pieces.null and is_bin:
             ordinary = runs[0] if is_middle_bin else self._end_bin(last, runs)
             if ordinary and not self._is_counted() and self.lineage.may_be_null(self.case.input):
                 # The value next to the other bins is the likeliest to be an ordinary one.
@@ -255,6 +264,12 @@ class Inspection:
         return (1 << run.stop) - (1 << run.start)
 
 
+def _repeats(step: Step, earlier: Step) -> bool:
+    """Whether a branch gives the same constant for the same values as an earlier one."""
+    has_result = step.result is not None and not step.is_else
+    return has_result and (step.claims, step.result) == (earlier.claims, earlier.result)
+
+
 def _runs(pieces: int) -> list[range]:
     """A set of pieces as runs of neighbours."""
     runs = []
@@ -278,9 +293,13 @@ def other_column(reading: Reading, name: str | None, lineage: Lineage) -> Findin
     stems = {_EXTREME.sub("", name.casefold()) for name in names}
     if len(stems) == 1 and names[0].casefold() != names[1].casefold():
         return None  # a score for the worse of pulse_min and pulse_max
+    if columns_in(odd[0].input) < columns_in(usual[0].input):
+        return None  # a guard on weight, above a ladder of weight / height
     try:
         case = reading.as_one_input()
     except NotRead:
+        return None
+    if case.computed_results:
         return None
     odd_ids = set(map(id, odd))
     whens = case.steps[:-1]

@@ -31,10 +31,25 @@ _STAND_IN = re.compile(r"bin2sql_variable_(\d+)_", re.IGNORECASE)
 _TAG = "\f"  # stands where a Jinja tag was. To SQL it is a space.
 _NO_SQL = re.compile(r"\{#|\{\{-?\s*config\s*\(")
 _MACRO_CALL = re.compile(r"\{\{(?!-?\s*(?:ref|source|var)\s*\().*\(", re.DOTALL)
+_LAYOUT = re.compile(r"\s*\n\s*")
 _SHELL_COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+# Lines that are meant for a dialect's client, and not for its server. Each ends a statement.
+_CLIENT_COMMANDS = {
+    "tsql": r"GO\b[ \t\d]*",
+    "fabric": r"GO\b[ \t\d]*",
+    "oracle": r"/[ \t]*",
+    "postgres": r"\\[a-z].*",
+    "teradata": r"\.(?:logon|logoff|quit|exit|if|set|label|goto|run|export|import)\b.*",
+}
+_NEED_NO_SEMICOLON = ("tsql", "fabric")
+_STATEMENT_WORDS = (
+    *("SELECT", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "CREATE", "ALTER"),
+    *("DROP", "DECLARE", "SET", "IF", "BEGIN", "END", "EXEC", "PRINT", "USE"),
+)
 _STARTS_CASE = re.compile(r"\bcase\b[^;]{0,200}?\bwhen\b[^;]{0,2000}?\bthen\b", re.IGNORECASE)
 _QUOTED = (TokenType.STRING, TokenType.HEREDOC_STRING, TokenType.IDENTIFIER, TokenType.RAW_STRING)
 _BY_JINJA = "is put together by Jinja. Give the compiled SQL"
+_SELECT = Token(TokenType.SELECT, "SELECT")  # for a file that holds only some columns
 _BEFORE_COLUMN = (TokenType.COMMA, TokenType.SELECT)
 _AROUND_CASE = (exp.Paren, exp.Cast, exp.Coalesce)
 
@@ -98,6 +113,7 @@ class Script:
         self.errors: list[tuple[int, str]] = []  # each with its line
         self._variables: dict[str, int] = {}
         self._reader = sqlglot.Dialect.get_or_raise(language.name)
+        self._originals: dict[int, exp.Case] = {}  # by the id of a copy
         self._read: dict[int, Case | NotRead] = {}
         if len(text) > MAX_BYTES:
             raise too_large()
@@ -105,6 +121,8 @@ class Script:
         self.lines = text.split("\n")
         is_shell = text.startswith("#!")
         text = VARIABLE.sub(self._hidden, _SHELL_COMMENT.sub("", text) if is_shell else text)
+        if commands := _CLIENT_COMMANDS.get(language.name):
+            text = re.sub(rf"(?im)^[ \t]*{commands}$", ";", text)
         with _without_warnings():
             self._add(text, may_fail=is_shell)
         by_line = sorted(self.cases, key=lambda case: case.line)
@@ -118,6 +136,10 @@ class Script:
                 if isinstance(self.read(outer).input, exp.Column):
                     return True
         return False
+
+    def original(self, node: exp.Case) -> exp.Case:
+        """The CASE among `cases` of which this one is a copy, or else this one."""
+        return self._originals.get(id(node), node)
 
     def read(self, node: exp.Case) -> Case:
         """What one of the script's CASEs gives for every value. Raises `NotRead` if not known."""
@@ -183,30 +205,40 @@ class Script:
         start = 0
         for place, token in enumerate([*tokens, None]):
             if token is None or token.token_type == TokenType.SEMICOLON:
-                if place > start:
-                    self._add_statement(text, tokens[start:place], may_fail)
+                unread = tokens[start:place]
+                while unread:
+                    unread = self._add_statement(text, unread, may_fail)
                 start = place + 1
             elif token.token_type in _QUOTED and _STARTS_CASE.search(token.text):
                 # The body of a function, or what a shell script hands to its client.
                 errors = len(self.errors)
-                self._add("\n" * text.count("\n", 0, token.start) + token.text, may_fail=True)
+                verbatim = text.rfind(token.text, 0, token.end + 1)
+                lines_above = text.count("\n", 0, token.start if verbatim < 0 else verbatim)
+                self._add("\n" * lines_above + token.text, may_fail=True)
                 del self.errors[errors:]
 
-    def _add_statement(self, text: str, tokens: list[Token], may_fail: bool) -> None:
+    def _add_statement(self, text: str, tokens: list[Token], may_fail: bool) -> list[Token]:
+        """Take in the first statement of some tokens, and return those of any that follow it."""
         spans = _spans(tokens)
+        is_columns = bool(spans) and all(t.text == "(" for t in tokens[: spans[0].first])
         try:
-            statement = self._parsed(text, tokens)
+            statement = self._parsed(text, [_SELECT, *tokens] if is_columns else tokens)
         except ParseError as error:
             statement = None
+            place = error.errors[0] if error.errors else {}
+            line = place.get("line") or tokens[0].line
+            following = self._next_statement(tokens, line)
+            if following and not any(span.first < following <= span.last for span in spans):
+                self._add_statement(text, tokens[:following], may_fail)
+                return tokens[following:] if spans else []
             if not (may_fail or self._needs_jinja(text, tokens)):
-                place = error.errors[0] if error.errors else {}
                 near = self.restored(str(place.get("highlight")))[:40]
                 problem = f"cannot be read as {self.language.name} SQL, near {near!r}"
-                self.errors.append((place.get("line") or tokens[0].line, problem))
+                self.errors.append((line, problem))
         if statement is not None and not isinstance(statement, exp.Command):
             self.statements.append(statement)
             self._add_cases(statement, text, spans)
-            return
+            return []
         for span in spans:  # each CASE may still parse by itself
             if span.outer is None:
                 try:
@@ -215,6 +247,14 @@ class Script:
                 except ParseError:
                     is_templated = self._needs_jinja(text, tokens[span.first : span.last + 1])
                     self.cases.append(WrittenCase(None, span.line, is_templated=is_templated))
+        return []
+
+    def _next_statement(self, tokens: Sequence[Token], line: int) -> int:
+        """The place of the token that starts a line and, with no semicolon, a statement; or 0."""
+        if self.language.name not in _NEED_NO_SEMICOLON:
+            return 0
+        first = next((place for place, token in enumerate(tokens) if token.line == line), 0)
+        return first if tokens[first].text.upper() in _STATEMENT_WORDS else 0
 
     def _parsed(self, text: str, tokens: list[Token]) -> exp.Expr:
         try:
@@ -237,6 +277,7 @@ class Script:
     def _add_cases(self, tree: exp.Expr, text: str, spans: list[Span]) -> None:
         self.trees.append(tree)
         starts = [span.start for span in spans]
+        copies: dict[tuple[int, str], list[WrittenCase]] = {}  # by their SELECT and their text
         for node in tree.find_all(exp.Case, bfs=False) if spans else ():
             span = _span_of(node, spans, starts)
             if span is None:  # sqlglot has made it of some function
@@ -248,8 +289,16 @@ class Script:
                 has_tag=_TAG in sql,
                 has_variable="bin2sql_variable_" in sql,
             )
-            if not is_inner(node):
-                self.cases.append(self._named(node, span.line))
+            if not _is_inner(node):
+                key = id(node.find_ancestor(exp.Select)), _LAYOUT.sub(" ", sql)
+                copies.setdefault(key, []).append(self._named(node, span.line))
+        for same in copies.values():
+            # A SELECT repeats a CASE where it cannot use an alias, as in a GROUP BY.
+            originals = [case for case in same if case.output] or same[:1]
+            self.cases += originals
+            for case in same:
+                if case not in originals:
+                    self._originals[id(case.node)] = originals[0].parsed
         if _TAG in text:
             for column in tree.find_all(exp.Alias):
                 places = [part.meta["start"] for part in column.walk() if "start" in part.meta]
@@ -266,12 +315,14 @@ class Script:
             return WrittenCase(node, line, self.restored(holder.alias), output)
         if isinstance(holder, exp.EQ) and isinstance(holder.parent, exp.Update):
             return WrittenCase(node, line, self.restored(holder.this.name), output)
+        if isinstance(holder, exp.Select) and output.arg_key == "expressions":
+            return WrittenCase(node, line, None, output)
         holder = node.find_ancestor(exp.Alias, exp.Select)
         is_named = isinstance(holder, exp.Alias)
         return WrittenCase(node, line, self.restored(holder.alias) if holder and is_named else None)
 
 
-def is_inner(node: exp.Case) -> bool:
+def _is_inner(node: exp.Case) -> bool:
     """Whether a CASE is the whole result of a branch of another."""
     part: exp.Expr = node
     while isinstance(part.parent, exp.Paren):

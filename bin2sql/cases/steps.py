@@ -118,7 +118,7 @@ class Step:
     comparisons: list[Comparison]
     claims: int  # the pieces that reach its CASE and meet its condition
     takes: int  # those of them that no earlier branch has taken
-    result: Any = None
+    result: Any = None  # a constant's value, or else the parsed SQL
     inner: "list[Step]" = field(default_factory=list)
 
     @property
@@ -134,7 +134,7 @@ class Step:
 
 @dataclass
 class Case:
-    """A CASE that compares one input with constants, and gives constants."""
+    """A CASE that compares one input with constants."""
 
     input: exp.Expr
     type: ValueType  # `integer` and `date` describe the constants, and not the input
@@ -149,7 +149,7 @@ class Case:
 
     @cached_property
     def ends(self) -> list[Step]:
-        """The steps that give a constant, or for want of an ELSE give NULL, in written order."""
+        """The steps that give a result, or for want of an ELSE give NULL, in written order."""
         return list(_ends(self.steps))
 
     @cached_property
@@ -157,6 +157,11 @@ class Case:
         """The step at which each piece ends up. The last is that of NULL."""
         by_piece = {piece: step for step in self.ends for piece in members(step.takes)}
         return [by_piece[piece] for piece in range(self.pieces.count + 1)]
+
+    @property
+    def computed_results(self) -> list[exp.Expr]:
+        """Those of its results that are not constants."""
+        return [step.result for step in self.ends if isinstance(step.result, exp.Expr)]
 
     @property
     def is_numeric(self) -> bool:
@@ -200,9 +205,10 @@ class Reading:
         constants.update(test.in_place_of_null for test in comparisons)
         if kind == "boolean":
             constants |= {False, True}
-        pieces = Pieces(sorted(constants - {None}))
-        if not pieces.constants:
+        constants.discard(None)
+        if not constants and kind not in NUMERIC:
             raise NotRead("tests only for NULL")
+        pieces = Pieces(sorted(constants) or [0])  # any constant serves where it has none
         steps = self._steps(self.branches, pieces, pieces.values | pieces.null)
         return Case(subject, kind, pieces, steps, comparisons)
 
@@ -226,7 +232,7 @@ class Reading:
         try:
             return value_of(node, self.dialect)
         except NotRead:
-            raise NotRead("gives {}, which is not a constant", node) from None
+            return node
 
     def _truth(self, condition: Test | Logic, pieces: Pieces) -> tuple[int, int]:
         """The pieces for which a condition is true, and those for which it is false."""

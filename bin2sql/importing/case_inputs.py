@@ -1,6 +1,8 @@
 """The input of a hand-written CASE as that of a feature: a column, or an expression."""
 
+import re
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 from sqlglot import ErrorLevel, exp
@@ -12,9 +14,13 @@ from bin2sql.cases.lineage import Lineage
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.expressions.expression import columns_of
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_NARROW_FLOAT = re.compile(r"\bas\s+real\b|\(\s*real\b|\bfloat\s*\(", re.IGNORECASE)
 _TO_DATE = (exp.TsOrDsToDate, exp.TimeStrToTime, exp.Date)
 _DATE_PARTS = (exp.Year, exp.Month, exp.Day, exp.Hour)
-_NOT_EXPRESSIBLE = "tests {}, which a feature's expression cannot say exactly"
+_NOT_EXPRESSIBLE = (
+    "tests {}, which a feature's expression cannot say exactly. Make that a column, in a subquery"
+)
 
 
 class Inputs:
@@ -30,11 +36,14 @@ class Inputs:
 
     def fields(self, node: exp.Expr) -> dict[str, Any]:
         """The `column` or the `sql` of a feature that bins this input."""
+        for column in node.find_all(exp.Column):
+            if self.lineage.is_field(column):
+                raise NotRead("tests {}, which is a field and not a column", column)
         inlined = self.inlined(node)
         for column in inlined.find_all(exp.Column):
             if self.lineage.script.restored(column.name) != column.name:
                 raise NotRead("tests {}, and only the compiled SQL can say what that is", column)
-        simplest = _as_expression(inlined)
+        simplest = self._as_expression(inlined)
         if simplest is None:
             raise NotRead(_NOT_EXPRESSIBLE, node)
         if isinstance(simplest, exp.Column):
@@ -69,8 +78,32 @@ class Inputs:
     def _expansion(self, definition: exp.Expr) -> exp.Expr | None:
         if id(definition) not in self._expansions:
             inlined = self.inlined(definition)
-            self._expansions[id(definition)] = inlined if _as_expression(inlined) else None
+            self._expansions[id(definition)] = inlined if self._as_expression(inlined) else None
         return self._expansions[id(definition)]
+
+    def _as_expression(self, node: exp.Expr) -> exp.Expr | None:
+        """The same SQL in the language of expressions, or None if that cannot say it."""
+        if any(is_integer_division(part) or isinstance(part, exp.AggFunc) for part in node.walk()):
+            return None
+        tree = node.copy()
+        for cast in tree.find_all(exp.Cast):
+            if cast.is_type("float") and self._float_is_double:
+                cast.set("to", exp.DataType.build("double"))
+        simplest = without_brackets(_respelled(tree))
+        if isinstance(simplest, exp.Column):
+            return simplest
+        try:
+            columns_of(_text(simplest))
+        except (Bin2SqlError, SqlglotError):
+            return None
+        return simplest
+
+    @cached_property
+    def _float_is_double(self) -> bool:
+        """Whether each FLOAT has 64 bits. sqlglot reads a REAL or a FLOAT(24) as a FLOAT too."""
+        script = self.lineage.script
+        has_narrow = any(map(_NARROW_FLOAT.search, script.lines))
+        return script.language.written.types["double"] == "FLOAT" and not has_narrow
 
 
 def _joined_table(column: exp.Column) -> tuple[int, str] | None:
@@ -80,26 +113,14 @@ def _joined_table(column: exp.Column) -> tuple[int, str] | None:
     return (id(select), column.table.casefold()) if is_joined else None
 
 
-def _as_expression(node: exp.Expr) -> exp.Expr | None:
-    """The same SQL in the language of expressions, or None if that cannot say it."""
-    if any(is_integer_division(part) or isinstance(part, exp.AggFunc) for part in node.walk()):
-        return None
-    simplest = without_brackets(_respelled(node.copy()))
-    if isinstance(simplest, exp.Column):
-        return simplest
-    try:
-        columns_of(_text(simplest))
-    except (Bin2SqlError, SqlglotError):
-        return None
-    return simplest
-
-
 def _respelled(node: exp.Expr) -> exp.Expr:
     """A tree without the casts and guards that an expression has no need of."""
     for part in list(node.iter_expressions()):
         if (respelled := _respelled(part)) is not part:
             part.replace(respelled)
     if isinstance(node, exp.Cast) and node.is_type("double"):
+        if node.this.is_string:
+            return exp.Literal.number(node.this.name) if _NUMBER.fullmatch(node.this.name) else node
         return node.this if isinstance(node.this, exp.Column | exp.Func) else exp.paren(node.this)
     if isinstance(node, exp.Div):  # in an expression, x / 0 is NULL anyway
         return exp.Div(this=node.this, expression=node.expression)

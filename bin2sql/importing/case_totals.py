@@ -13,7 +13,7 @@ from sqlglot import exp
 from bin2sql.cases.branches import NotRead, varies, without_brackets
 from bin2sql.cases.constants import value_of
 from bin2sql.cases.findings import as_sql
-from bin2sql.cases.lineage import Lineage
+from bin2sql.cases.lineage import Lineage, logistic_argument
 from bin2sql.cases.steps import Case, members
 from bin2sql.errors import Bin2SqlError
 from bin2sql.importing.case_features import Bins
@@ -109,6 +109,7 @@ class Sums:
     def _read(self, node: exp.Expr) -> Sum:
         node = without_brackets(node)
         if isinstance(node, exp.Case):
+            node = self.script.original(node)
             self.nodes[id(node)] = node
             return Sum(terms={Term(id(node)): Fraction(1)})
         if isinstance(node, exp.Column) and (definition := self.lineage.definition(node)):
@@ -205,26 +206,6 @@ def exact(number: Any) -> Fraction:
 
 def line_of(node: exp.Expr) -> int:
     return min((part.meta["line"] for part in node.walk() if "line" in part.meta), default=1)
-
-
-def logistic_argument(node: exp.Expr) -> tuple[exp.Expr, int] | None:
-    """The z of `1 / (1 + exp(z))` or `exp(z) / (1 + exp(z))`, with its sign in the log odds."""
-    if not isinstance(node, exp.Div):
-        return None
-    above, below = without_brackets(node.this), without_brackets(node.expression)
-    if not isinstance(below, exp.Add):
-        return None
-    sides = [without_brackets(side) for side in (below.this, below.expression)]
-    one, power = sorted(sides, key=lambda side: isinstance(side, exp.Exp))
-    if not (isinstance(power, exp.Exp) and _is_one(one)):
-        return None
-    if _is_one(above):
-        return power.this, -1
-    return (power.this, 1) if above == power else None
-
-
-def _is_one(node: exp.Expr) -> bool:
-    return node.is_number and node.to_py() == 1
 
 
 def card_of(total: Sum, parts: Mapping[int, tuple[Feature, Bins, Case]]) -> tuple[Scorecard, int]:

@@ -46,19 +46,29 @@ def probes_for(feature: Feature, constants: Sequence[Any], original: exp.Expr) -
     def is_possible(name: str, value: Any) -> bool:
         if name.casefold() in whole and hasattr(value, "microsecond"):
             return not (value.hour or value.minute or value.second or value.microsecond)
-        if not isinstance(value, float) or value == 0:
+        if not isinstance(value, float):
             return True
-        if name.casefold() in whole and not value.is_integer():
-            return False
-        return math.isfinite(value) if is_column else _SMALLEST_INPUT < abs(value) < _LARGEST_INPUT
+        return value.is_integer() if name.casefold() in whole else math.isfinite(value)
 
-    kept = [all(map(is_possible, row, row.values())) for row in rows.to_pylist()]
-    return rows.filter(pa.array(kept))
+    possible = _where_all(rows, is_possible)
+    return possible if is_column else _where_all(possible, _is_ordinary)
+
+
+def _is_ordinary(_name: str, value: Any) -> bool:
+    """Whether a value is no number so large or so small that arithmetic on it is unsafe."""
+    if not isinstance(value, float) or value == 0:
+        return True
+    return _SMALLEST_INPUT < abs(value) < _LARGEST_INPUT
+
+
+def _where_all(rows: pa.Table, is_kept: Callable[[str, Any], bool]) -> pa.Table:
+    return rows.filter(pa.array([all(map(is_kept, row, row.values())) for row in rows.to_pylist()]))
 
 
 def side_by_side(tables: Sequence[pa.Table]) -> pa.Table:
     """Every probe of each feature, beside probes of the others that are picked by a fixed seed."""
     chance = random.Random(0)
+    tables = [_where_all(table, _is_ordinary) for table in tables]  # an expression may share them
     columns: dict[str, pa.ChunkedArray] = {}
     for table in reversed(tables):
         columns |= {name.casefold(): table[name] for name in table.column_names}

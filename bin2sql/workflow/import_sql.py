@@ -12,7 +12,7 @@ from sqlglot import exp
 from bin2sql.cases.audit import Audit, Remark, passed_over
 from bin2sql.cases.branches import NotRead, meaning
 from bin2sql.cases.constants import value_of
-from bin2sql.cases.lineage import Lineage
+from bin2sql.cases.lineage import Lineage, logistic_argument
 from bin2sql.cases.scripts import WrittenCase
 from bin2sql.cases.steps import Case, Step
 from bin2sql.errors import Bin2SqlError, listing
@@ -24,7 +24,6 @@ from bin2sql.importing.case_totals import (
     bands_of,
     card_of,
     line_of,
-    logistic_argument,
     scaling_of,
 )
 from bin2sql.messages import progress
@@ -131,8 +130,10 @@ class _Importer:
     def _proved_part(self, written: WrittenCase, is_term: bool) -> _Part:
         node = written.parsed
         case = self.script.read(node)
+        if case.computed_results:
+            raise NotRead("gives {}, which is not a constant", case.computed_results[0])
         if written.output is None and not is_term:
-            raise NotRead("is only a part of that column" if written.name else "has no alias")
+            raise NotRead(f"is only a part of {'that column' if written.name else 'other SQL'}")
         source = self.inputs.fields(case.input)
         original = self.inputs.inlined(written.output or node)
         bins = bins_of(
@@ -145,8 +146,8 @@ class _Importer:
         def result_of(step: Step) -> Any:
             return in_place_of_null if step.result is None else step.result
 
-        name = written.name if written.output else self._unused_name(original)
-        feature = bins.feature(str(name), source, result_of)
+        name = written.name if written.output and written.name else self._unused_name(original)
+        feature = bins.feature(name, source, result_of)
         spec = self._with(feature, original)
         probes = probes_for(feature, case.pieces.constants, original)
         [output] = feature.outputs("value" if feature.values else "label")
@@ -159,7 +160,7 @@ class _Importer:
         self.result.spec = spec
         self.result.probes += len(probes)
         self._lines.setdefault(feature.name.casefold(), written.line)
-        if written.output:
+        if written.output and written.name:
             self.result.outputs[feature.name] = output.name
         self._note_conditions(feature, case, original)
         return _Part(feature, bins, case, probes)
@@ -173,7 +174,7 @@ class _Importer:
         return None
 
     def _unused_name(self, original: exp.Expr) -> str:
-        """A name for a term of a sum that has no alias: that of its column."""
+        """A name for a CASE that has no alias: that of its column."""
         stem = name = next(original.find_all(exp.Column, bfs=False)).name
         aliases = {str(written.name).casefold() for written in self.script.cases if written.output}
         number = 1
@@ -202,6 +203,10 @@ class _Importer:
             self.result.notes.append(
                 f"{feature.name} reads {listing(computed)} as the SQL computes it, so give the "
                 "spec rows that have been through that step."
+            )
+        if all(test.is_null_test for test in case.comparisons):
+            self.result.notes.append(
+                f"{feature.name} tests only for NULL, so its input is taken for a number."
             )
         is_exact = any(test.wrapped_as for test in case.comparisons)
         if case.type == "text" and self.script.language.name in _IGNORE_CASE and not is_exact:
@@ -253,8 +258,8 @@ class _Importer:
             self.result.outputs[total.name] = "score"
         if scale > 1:
             self.result.notes.append(
-                f"Points are whole numbers, so the score is {scale:,} times "
-                f"{total.name or 'the total'}."
+                f"Points are whole numbers, so the card's score is {scale:,} times "
+                f"the SQL's {total.name or 'total'}."
             )
         card = self._with_probability(card, total, scale, rows, scores)
         if card.scaling is None:
@@ -299,7 +304,7 @@ class _Importer:
     ) -> tuple[Scorecard, WrittenCase | None]:
         for written in of_totals:
             case = self.script.read(written.parsed)
-            is_of_score = written.output and self.sums.of(case.input) == total.sum
+            is_of_score = written.name and self.sums.of(case.input) == total.sum
             if written.output and is_of_score and (bands := bands_of(case, card, scale)):
                 banded = replace(card, bands=bands)
                 scores = np.arange(card.lowest, card.highest + 1)

@@ -88,6 +88,13 @@ def test_a_planted_fault_is_found_on_its_line_with_what_duckdb_gives(kind):
         ("WHEN x < 1 OR y IS NULL THEN 1 WHEN x < 5 THEN 2 WHEN x >= 5 THEN 3", ["other_column"]),
         ("WHEN a.x < 1 THEN 1 WHEN b.x < 5 THEN 2 WHEN a.x >= 5 THEN 3", ["other_column"]),
         ("WHEN x IS NULL THEN 0 ELSE CASE WHEN x < 5 THEN 1 ELSE 2 END", []),
+        ("TRUE WHEN x > 5 THEN 1 WHEN x > 10 THEN 2", ["unreachable"]),
+        ("WHEN x = ANY(ARRAY(1, 2)) THEN 1 WHEN x = 2 THEN 2", ["unreachable"]),
+        ("WHEN x < 10 THEN x * 0.1 WHEN x > 10 THEN x * 0.2", ["gap"]),
+        ("WHEN x < 10 THEN x * 0.1 ELSE x * 0.2", []),
+        ("WHEN x BETWEEN 0 AND 1 THEN x * 100 WHEN x BETWEEN 20 AND 100 THEN x", []),
+        ("WHEN zeroifnull(x) < 5 THEN 1 ELSE 2", []),
+        ("WHEN percent_rank() OVER (ORDER BY x) < 0.5 THEN 1 ELSE 2", []),
         ("WHEN x <= '2024-01-31' THEN 1 WHEN x >= '2024-02-01' THEN 2", ["gap"]),
     ],
 )
@@ -111,6 +118,12 @@ def test_a_gap_between_whole_numbers_goes_once_the_column_is_known_to_be_whole()
         ("FROM t WHERE a = 1 AND x IS NOT NULL", []),
         ("FROM t WHERE a = 1 OR x IS NOT NULL", ["null_in_bin"]),
         ("FROM (SELECT coalesce(x, 0) + 1 AS x FROM t) s", []),
+        ("FROM (SELECT * FROM (SELECT * FROM t WHERE x > 0) a) b", []),
+        ("FROM (SELECT * FROM t WHERE y > 0) a", ["null_in_bin"]),
+        ("FROM (SELECT y AS x FROM t WHERE x > 0) a", ["null_in_bin"]),
+        ("FROM (SELECT if(y IS NULL, 0, y) AS x FROM t) a", []),
+        ("FROM (SELECT if(z IS NULL, 0, y) AS x FROM t) a", ["null_in_bin"]),
+        ("FROM (SELECT 1 / (1 + exp(coalesce(y, 0))) AS x FROM t) a", []),
         ("FROM u LEFT JOIN (SELECT coalesce(x, 0) AS x FROM t) s ON true", ["null_in_bin"]),
     ],
 )
@@ -125,7 +138,7 @@ def test_null_is_no_finding_where_the_script_rules_it_out(rest, expected):
         ("WHEN x > 1 AND y > 2 THEN 1 WHEN x > 0 THEN 2", "tests several inputs: x, y"),
         ("WHEN pay > 9000 THEN 0 WHEN x < 20 THEN 1 WHEN x < 30 THEN 2", "tests several inputs"),
         ("WHEN t_min < 36 THEN 1 WHEN t_max > 38 THEN 2 WHEN t_min >= 36 THEN 0", "several inputs"),
-        ("WHEN x < 1 THEN x ELSE 1", "gives x, which is not a constant"),
+        ("WHEN x IS NULL THEN 0 WHEN x / y < 1 THEN 1 WHEN x / y < 2 THEN 2", "several inputs"),
         ("WHEN x < ${cut} THEN 1", "x < ${cut}"),
         ("WHEN x = '{{ var(\"a\") }}' THEN 1", "which is not a constant"),
         ("WHEN x < current_date THEN 1", "which is not a constant"),
@@ -150,12 +163,42 @@ def test_cases_are_found_in_shell_scripts_and_functions():
         assert not result.errors
 
 
+def test_a_case_that_is_repeated_to_group_by_is_judged_once():
+    case, other = (f"CASE WHEN x < {cut} THEN 1 ELSE 2 END" for cut in (5, 6))
+    result = audit(f"SELECT {case} b FROM t GROUP BY {case} ORDER BY {other}", "oracle")
+    assert (result.read, [finding.name for finding in result.findings]) == (2, ["b", None])
+
+
+def test_a_computed_result_is_given_as_its_sql():
+    [finding] = audit("CASE WHEN x > 1 THEN x * 2 WHEN x > 5 THEN 0 END", "hive").findings
+    assert (finding.kind, finding.example, finding.result) == ("unreachable", 6, "x * 2")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "first_lines"),
+    [
+        ("tsql", "USE loans\nGO"),
+        ("tsql", "SELECT a\nFROM t"),
+        ("tsql", "PRINT 'a'\nPRINT 'b'"),
+        ("oracle", "SELECT 1 FROM dual\n/"),
+        ("teradata", "\n.SET WIDTH 200"),
+        ("postgres", "\n\\set ON_ERROR_STOP on"),
+    ],
+)
+def test_what_is_meant_for_a_client_is_no_error(dialect, first_lines):
+    sql = f"{first_lines}\nSELECT CASE WHEN x < 5 THEN 1\nELSE 2 END AS b FROM t\n\n;"
+    result = audit(sql, dialect)
+    assert ([(f.name, f.line) for f in result.findings], result.errors) == ([("b", 4)], [])
+
+
 def test_a_comment_silences_only_its_own_finding():
     case = "CASE WHEN x < 1 THEN 1\nWHEN x < 0 THEN 2 {}\n{}\nELSE 3 END"
     ignore = "-- bin2sql: ignore "
     assert kinds(case.format(ignore + "unreachable", "")) == ["null_in_bin"]
     assert kinds(case.format("", ignore + "null_in_bin, it is meant")) == ["unreachable"]
     assert kinds(case.format(ignore + "null_in_bin", "")) == ["unreachable", "null_in_bin"]
+    assert audit(f"SELECT ( FROM {ignore}error", "hive").ok
+    assert not audit(f"SELECT ( FROM {ignore}gap", "hive").ok
 
 
 FAULTY = "SELECT CASE WHEN x <= 1 THEN 'a'\nWHEN x BETWEEN 2 AND 3 THEN 'b' ELSE 'c' END b FROM t"

@@ -106,6 +106,29 @@ def any_case(chance, subject):
     return Written(conditions, results[: len(conditions) + chance.randint(0, 1)], cuts)
 
 
+def any_total(chance, place):
+    """A script that adds up CASEs: in one column, a step later, or from a table that it fills."""
+    cases = [any_case(chance, chance.choice(INPUTS)) for _ in range(chance.randint(2, 4))]
+    terms = []
+    for number, case in enumerate(cases):
+        case.results = [str(chance.randint(-200, 200) / 100) for _ in case.results]
+        term = str(case) if place == 0 else f"w{number}"
+        if len(case.results) == len(case.conditions):
+            term = f"coalesce({term}, {chance.choice([0, 0.5])})"
+        terms.append(chance.choice(["+ {}", "- {}", "+ 0.7 * {}", "- {} * 2"]).format(term))
+    total = f"{chance.choice([0, -1.25, 3])} {' '.join(terms)}"
+    staged = f"SELECT {', '.join(f'{case} AS w{n}' for n, case in enumerate(cases))} FROM t"
+    start = [
+        f"WITH s AS (SELECT {total} AS z FROM t)",
+        f"WITH w AS ({staged}), s AS (SELECT {total} AS z FROM w)",
+        f"CREATE TABLE w AS {staged};\nWITH s AS (SELECT {total} AS z FROM w)",
+    ][place]
+    logistic = chance.choice(["1 / (1 + exp(-z))", "1 / (exp(z) + 1)", "exp(z) / (1 + exp(z))"])
+    bands = "CASE WHEN z <= -0.5 THEN 'low' WHEN z < 1 THEN 'mid' ELSE 'high' END"
+    sql = f"{start}\nSELECT z, {logistic} AS p, {bands} AS grade FROM s"
+    return sql, [cut for case in cases for cut in case.cuts]
+
+
 def rows_around(cuts):
     """Values of `x` at, beside and between some cuts, and dates that are as many days apart."""
     near = [cut + step for cut in [*cuts, 0, 1, 2, 3, 5, 7, 9] for step in (-1, -0.5, 0, 0.25, 1)]

@@ -44,19 +44,37 @@ GENERATED = [
     Feature("h", "timestamp", cuts=["2020-01-01 10:00:00.25"]),
     Feature("i", "timestamptz", cuts=["2020-01-01 10:00:00+00:00"]),
     Feature("j", "boolean", groups=[[True], [False]]),
+    Feature("k", "number", cuts=[]),
 ]
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_generated_sql_audits_clean_and_imports_to_the_same_bins(dialect):
     features = [f for f in GENERATED if f.type in DIALECTS[dialect].times or f.name != "i"]
-    sql = generate(Spec.of(features), dialect, emit="select", table="t")
+    sql = generate(Spec.of(features), dialect)
     result = audit(sql, dialect)
     assert (result.ok, result.read, result.passed_over) == (True, len(features), [])
     # The SQL for these dialects does not show these columns' types.
     types = {"sqlite": {"c": "integer", "i": "timestamptz"}, "tsql": {"j": "boolean"}}
     spec = from_sql(sql, dialect, types=types.get(dialect))
     assert [f.rule for f in spec.features.values()] == [f.rule for f in features]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.quick_cases("hive", "postgres", "sqlite", "trino")
+def test_the_generated_sql_of_a_card_audits_clean_and_imports_to_the_same_scores(dialect):
+    rows = rows_around([2, 5]).append_column("y", rows_around([1, 9])["x"])
+    cases = "CASE WHEN x < 2 THEN 5 WHEN x < 5 THEN 1 ELSE 9 END + CASE y WHEN 1 THEN 3 ELSE 0 END"
+    spec = from_sql(f"{cases} AS z, CASE WHEN {cases} < 6 THEN 'a' ELSE 'b' END AS band", "hive")
+    lines = spec.scorecard.features
+    baselines = {name: replace(points, baseline=9) for name, points in lines.items()}
+    spec = replace(spec, scorecard=replace(spec.scorecard, features=baselines))
+    totals = ["score", "band"]
+    assert audit(
+        generate(spec, dialect, emit="select", table="t", value=[*totals, "reasons"]), dialect
+    )
+    again = from_sql(generate(spec, dialect, emit="select", table="t", value=totals), dialect)
+    assert again.transform(rows, totals) == spec.transform(rows, totals)
 
 
 CARD = """
@@ -80,7 +98,7 @@ FROM scored
 def test_a_staged_sum_with_a_logistic_and_bands_becomes_the_card(caplog):
     spec = from_sql(CARD, "hive")
     assert list(spec.features) == ["x_woe", "days_woe", "x"]
-    assert "the score is 100 times z" in caplog.text and spec.scorecard.reverse
+    assert "score is 100 times the SQL's z" in caplog.text and spec.scorecard.reverse
     rows, connection = rows_around([2, 5]), duckdb.connect()
     connection.register("t", rows)
     sql = CARD.replace("nvl", "coalesce").replace("datediff(closed, opened)", "closed - opened")
@@ -89,6 +107,31 @@ def test_a_staged_sum_with_a_logistic_and_bands_becomes_the_card(caplog):
     assert ours["score"] == [round(total * 100) for total in totals]
     assert ours["probability"] == [round(chance, 6) for chance in chances]
     assert ours["band"] == list(grades) and len(set(grades)) == 3
+
+
+def test_random_totals_give_duckdbs_answers(seed=0, count=9):
+    chance = random.Random(seed)
+    for turn in range(count):
+        sql, cuts = written.any_total(chance, place=turn % 3)
+        rows, connection = rows_around(cuts), duckdb.connect()
+        connection.register("t", rows)
+        totals, chances, grades = zip(*connection.sql(sql).fetchall(), strict=True)
+        ours = from_sql(sql, "duckdb").transform(rows, ["score", "probability", "band"]).to_pydict()
+        assert any(ours["score"] == [z * 10**power for z in totals] for power in range(4)), sql
+        assert ours["probability"] == pytest.approx(chances, abs=1e-6), sql
+        assert ours["band"] == list(grades), sql
+
+
+def test_a_ratio_in_a_cross_apply_becomes_an_expression():
+    ratio = "CROSS APPLY (SELECT CAST(t.a AS FLOAT) / NULLIF(t.b, 0) AS a) r"
+    spec = from_sql(f"SELECT c = CASE WHEN r.a < 0.5 THEN 1 ELSE 2 END FROM t {ratio}", "tsql")
+    assert results(spec, "c", pa.table({"a": [1, 1, 1], "b": [3, 2, 0]})) == [1, 2, 2]
+
+
+def test_a_case_with_no_alias_is_named_after_its_column():
+    case = "CASE WHEN age < 30 THEN 1 ELSE 2 END"
+    assert list(from_sql(case, "hive").features) == ["age"]
+    assert list(from_sql(f"SELECT {case}, 1 + {case} FROM t", "hive").features) == ["age"]
 
 
 TWO = "CASE WHEN a < 1 THEN 1 ELSE 2 END AS p, CASE WHEN b < 1 THEN 3 {} END AS q"
@@ -117,8 +160,11 @@ def test_a_total_that_no_card_gives_exactly_is_passed_over(total, ending, reason
     [
         ("postgres", "CASE WHEN a / b < 1 THEN 1 END AS c", "cannot say exactly"),
         ("duckdb", "CASE WHEN a / b < 1 THEN 1 WHEN a / b > 1 THEN 2 END c", "where a spec would"),
+        ("tsql", "CASE WHEN CAST(a AS REAL) / 2 < 1 THEN 1 END AS c", "cannot say exactly"),
         ("hive", "CASE WHEN ln(a) < 1 THEN 1 END AS c", "tests LN\\(a\\)"),
         ("hive", "CASE WHEN {{ x }} < 1 THEN 1 END AS c", "only the compiled SQL"),
+        ("hive", "CASE WHEN a < 1 THEN a ELSE 1 END AS c", "gives a, which is not a constant"),
+        ("bigquery", "CASE WHEN loan.a < 1 THEN 1 END AS c", "a field and not a column"),
         ("hive", "CASE WHEN a < 1 THEN true END AS c", "only text, or only numbers"),
         ("hive", "sum(CASE WHEN a < 1 THEN 1 END) AS c", "only a part of that column"),
         ("hive", "CAST(CASE WHEN a < 1 THEN 1.5 END AS INT) AS c", "where a spec would give 1.5"),
