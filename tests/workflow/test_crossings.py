@@ -17,7 +17,7 @@ from scipy.special import rel_entr
 from sklearn.metrics import roc_auc_score
 
 import bin2sql
-from bin2sql.editor.session import open_session
+from bin2sql.editor.saving import open_session
 from bin2sql.workflow.rows import Rows
 from tests.sources.opening import held_by_key, held_by_rank
 
