@@ -190,7 +190,7 @@ class Source(ABC):
         """
 
     def outline(self, names: Sequence[str], amounts: Sequence[str]) -> "Source":
-        """A source with the same values in the columns `names`, though in other numbers of rows.
+        """A source in which the columns `names` have the same survey, but for rows and NULLs.
 
         Its columns of `amounts` pass for counts or weights only if those of this source do. It
         need have no other columns, and any name that this source lacks is passed over.

@@ -13,7 +13,7 @@ from bin2sql.engines.duckdb import DuckDB
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import notes, progress
 from bin2sql.naming import ColumnNames
-from bin2sql.sources.base import Declared, Source
+from bin2sql.sources.base import MAX_CLASSES, Declared, Source
 from bin2sql.sources.frame import FrameSource
 from bin2sql.sources.sql_source import SqlSource
 from bin2sql.spec.values import NUMERIC, ValueType
@@ -80,10 +80,7 @@ class EngineSource(SqlSource):
         return Declared() if names == sorted(names) else Declared.in_order(categories)
 
     def outline(self, names: Sequence[str], amounts: Sequence[str]) -> Source:
-        """A small table in memory, from one scan.
-
-        If that cannot be had, as when the values are too many, each column is surveyed here.
-        """
+        """A small table in memory, from one scan."""
         names, amounts = (
             list(dict.fromkeys(self.resolve(name) for name in some if self.names.places(name)))
             for some in (names, amounts)
@@ -92,16 +89,12 @@ class EngineSource(SqlSource):
             listed, ranged = list(map(self._field, names)), list(map(self._field, amounts))
         except Bin2SqlError:  # whoever asks about that column is told why
             return self
-        are_only_amounts = all(f.type in NUMERIC for f in ranged) and not {*names} & {*amounts}
         names, fields = names + amounts, listed + ranged
-        if not (fields and are_only_amounts):
+        if not fields or any(field.type not in NUMERIC for field in ranged):
             return self
         progress.info(f"Looking over {listing(names, 3)}")
-        table = self.engine.query(
-            outline_query(listed, ranged, self.relation, MAX_COMBINATIONS + 1)
-        )
-        if len(table) > MAX_COMBINATIONS:
-            return self
+        table = self.engine.query(outline_query(listed, ranged, self.relation, MAX_CLASSES + 1))
+        # An amount that is listed too keeps the later of its columns, which has the values of both.
         columns = {}
         for place, (name, field) in enumerate(zip(names, fields, strict=True)):
             ends = table.columns[2 * place : 2 * place + 2]

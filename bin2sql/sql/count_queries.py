@@ -11,7 +11,9 @@ from bin2sql.spec.values import NUMERIC, TEMPORAL, ValueType, parse
 from bin2sql.sql import literals
 from bin2sql.sql.case import id_case
 from bin2sql.sql.conditions import Operand, operand
+from bin2sql.sql.constant_rows import select_rows
 from bin2sql.sql.dialects.dialect import Dialect
+from bin2sql.sql.layout import query
 
 
 @dataclass(frozen=True)
@@ -267,27 +269,48 @@ def extent_query(field: Field, source: str, repeats: Field | None) -> str:
 
 
 def outline_query(listed: Sequence[Field], ranged: Sequence[Field], source: str, most: int) -> str:
-    """Each field's least and greatest value, in each of up to `most` groups of rows.
+    """Each field's least and greatest value in each of a few groups of rows, from one scan.
 
-    A group has one value of each `listed` field, and one kind of number in each `ranged` one:
-    missing, 0 or less, whole, or a fraction.
+    A group has one kind of number in each `ranged` field, and one value of one `listed` field, with
+    NULL for the others. Only a listed field's first `most` values and its last are given.
     """
-    dialect = [*listed, *ranged][0].dialect
-    inputs = [f"{field.value} AS k{place}" for place, field in enumerate(listed)]
+    fields = [*listed, *ranged]
+    dialect = fields[0].dialect
+    inputs = [f"{field.value} AS v{place}" for place, field in enumerate(fields)]
+    kinds = [f"kind{place}" for place in range(len(ranged))]
+    inputs += [f"{_kind_of_number(f)} AS {kind}" for f, kind in zip(ranged, kinds, strict=True)]
+    inputs.append(f"CASE WHEN {fields[0].present} THEN 1 ELSE 0 END AS side")
+    # Each row is repeated for each listed field, and once more to give the ranged fields' ends.
+    # Hive refuses a join with no equality, so the parts are listed for both sides.
+    count = len(listed) + 1 if ranged else len(listed)
+    types = dict.fromkeys(["part_side", "part"], dialect.types["int"])
+    parts = select_rows(dialect, types, [(side, str(i)) for side in "01" for i in range(count)])
+    join = f"JOIN (\n{parts}\n) AS parts ON part_side = side"
     keys = [f"k{place}" for place in range(len(listed))]
+    masked = [f"CASE WHEN part = {i} THEN v{i} END AS {key}" for i, key in enumerate(keys)]
+    amounts = [f"v{place}" for place in range(len(listed), len(fields))]
+    sets = ["part", *kinds]
+    rows = query([*sets, *masked, *amounts], f"(\n{query(inputs, source)}\n) AS inputs", [join])
+
     ends = [key for key in keys for _ in range(2)]
-    for place, field in enumerate(ranged):
-        x = field.position
-        # Hive's FLOOR gives a BIGINT, which it refuses to compare with a double.
-        floor = dialect.numbers.to_double.format(dialect.counting.floor.format(x))
-        kind = f"CASE WHEN {x} <= 0 THEN 1 WHEN {x} = {floor} THEN 2 ELSE 3 END"
-        inputs.append(f"CASE WHEN {field.present} THEN {kind} ELSE 0 END AS kind{place}")
-        inputs.append(f"{field.value} AS v{place}")
-        keys.append(f"kind{place}")
-        ends += [f"MIN(v{place})", f"MAX(v{place})"]
-    rows = f"SELECT {', '.join(inputs)}\nFROM {source}"
-    groups = f"SELECT {_numbered(ends)}\nFROM (\n{rows}\n) AS keyed\nGROUP BY {', '.join(keys)}"
-    return dialect.bounded(groups, most)
+    ends += [f"{end}({amount})" for amount in amounts for end in ("MIN", "MAX")]
+    grouping = f"GROUP BY {', '.join([*sets, *keys])}"
+    groups = query([*sets, _numbered(ends)], f"(\n{rows}\n) AS keyed", [grouping])
+    results, window = [f"r{place}" for place in range(len(ends))], f"PARTITION BY {', '.join(sets)}"
+    ranks = [f"ROW_NUMBER() OVER ({window} ORDER BY {', '.join(results[::2])}) AS place"]
+    ranks.append(f"COUNT(*) OVER ({window}) AS places")
+    ranked = query([*results, *ranks], f"(\n{groups}\n) AS grouped")
+    # NULL comes first in some engines, and last in others.
+    wanted = f"WHERE place <= {most + 1} OR place >= places - 1"
+    return query(results, f"(\n{ranked}\n) AS ranked", [wanted])
+
+
+def _kind_of_number(field: Field) -> str:
+    x, dialect = field.position, field.dialect
+    # Hive's FLOOR gives a BIGINT, which it refuses to compare with a double.
+    floor = dialect.numbers.to_double.format(dialect.counting.floor.format(x))
+    kind = f"CASE WHEN {x} <= 0 THEN 1 WHEN {x} = {floor} THEN 2 ELSE 3 END"
+    return f"CASE WHEN {field.present} THEN {kind} ELSE 0 END"
 
 
 def _numbered(columns: Sequence[str]) -> str:

@@ -245,7 +245,9 @@ def _groups_of(
     survey = outline.survey(column)
     values = survey.distinct
     if not values:
-        raise Bin2SqlError(f"column {column!r} has no values.")
+        raise Bin2SqlError(
+            f"column {column!r} has no values." if survey.rows else "the data has no rows."
+        )
     if len(values) > (_MOST_NUMBERS if survey.type in NUMERIC else MAX_CLASSES):
         return _with_labels(fitted if fitted and fitted.size > 1 else _round_ranges(column, survey))
     if math.inf in values:  # which no cut can set apart

@@ -86,7 +86,7 @@ def open_rows(
     New rows take the spec's reading options, count and weight, but not its filter or holdout.
     `types` decide how a text file's columns are read, and are by default those of the features.
     `surveyed` picks the columns whose values the caller needs. An engine then looks over those,
-    the count and the weight in one scan.
+    the count and the weight in one scan, as it does for any holdout.
     """
     rows = with_recorded(rows, spec, sample)
     if sample == "holdout" and not rows.holdout:
@@ -96,10 +96,10 @@ def open_rows(
         if rows.key and ("key" not in rows.from_spec or source.names.places(rows.key)):
             source.key = source.resolve(rows.key)
         outline, recorded = source, spec.data or DataRecord()
-        if surveyed:
+        if surveyed or sample == "holdout":
             amounts = [source.resolve(name) for name in (rows.count, rows.weight) if name]
             amounts += filter(None, (recorded.count, spec.target.weight))
-            outline = source.outline(surveyed(source.names), amounts)
+            outline = source.outline(surveyed(source.names) if surveyed else [], amounts)
         _assign_count(outline, rows, recorded, sample)
         _assign_weight(outline, rows, spec.target, sample)
         source.repeats, source.weight = outline.repeats, outline.weight

@@ -12,9 +12,10 @@ import pytest
 import bin2sql
 from bin2sql import Bin2SqlError, Feature, Spec, Target
 from bin2sql.engines.duckdb import DuckDB
-from bin2sql.sources import file, warehouse
+from bin2sql.sources import file
 from bin2sql.spec.feature import BinPoints, FeaturePoints
 from bin2sql.workflow import open_source
+from bin2sql.workflow.rows import Rows
 from tests.reports.reading import Page
 
 
@@ -145,18 +146,24 @@ def test_every_figure_is_that_of_pandas(source, rows, roles):
         assert [swap_set.rows, swap_set.share, swap_set.rate] == pytest.approx(expected)
 
 
-def test_an_engine_is_scanned_twice(engine, monkeypatch):
+@pytest.mark.parametrize("by", [["sex", "age"], ["amount", "lost", "n", "w"]])
+def test_an_engine_is_scanned_twice_and_keeps_its_rows(engine, monkeypatch, by):
     statements, run = [], DuckDB._run
     monkeypatch.setattr(DuckDB, "_run", lambda self, sql: statements.append(sql) or run(self, sql))
-    bin2sql.cutoffs(SPEC, **engine, **EVERYTHING, count="n", weight="w")
+    options = EVERYTHING | {"by": by, "count": "n", "weight": "w"}
+    result = bin2sql.cutoffs(SPEC, **engine, **options)
     scans = [sql for sql in statements if not sql.endswith("LIMIT 0")]
     assert [sql.count("applicants") for sql in scans] == [1, 1]
+    fetched = engine["engine"].sql(scans[0]).df()  # in which no row has two of the columns
+    assert fetched[["r0", "r2", "r4"]].count(axis=1).max() == 1
+    assert result.groups == bin2sql.cutoffs(SPEC, ROWS, **options).groups
 
 
-def test_an_engine_with_too_many_values_to_fetch_gives_the_same(engine, monkeypatch):
-    monkeypatch.setattr(warehouse, "MAX_COMBINATIONS", 20)
-    result = bin2sql.cutoffs(SPEC, **engine, **EVERYTHING, weight="w")
-    assert_table(result, SCORED.query("w > 0"))
+def test_an_engine_gives_few_of_a_columns_many_values(engine):
+    with open_source.open_source(Rows(**engine), {}) as source:
+        survey = source.outline(["lost"], []).survey("lost")
+    assert survey.rows - survey.nulls < 210 < ROWS.lost.nunique()
+    assert (survey.least, survey.greatest) == (ROWS.lost.min(), ROWS.lost.max())
 
 
 @pytest.mark.parametrize(
@@ -281,6 +288,7 @@ def test_a_features_bins_are_its_groups():
         ({"by": "sx"}, "Did you mean 'sex'"),
         ({"by": "endless"}, "holds an infinity"),
         ({"where": "x > 99"}, "the data has no rows"),
+        ({"where": "x > 99", "by": "sex"}, "the data has no rows"),
         ({"development": ROWS}, "Give it or the data"),
     ],
 )

@@ -24,7 +24,8 @@ def test_the_card_its_moves_and_its_cutoffs_are_those_of_a_frame(warehouse):
     moves = bin2sql.diff(old, found, table, engine=warehouse.address).scores
     assert moves == bin2sql.diff(old, found, LOANS).scores
     # These weights and amounts add up exactly, in any order.
-    choice = {"accept": 0.7, "gain": "age", "loss": "debt", "against": old, "by": ["region", "age"]}
+    choice = {"accept": 0.7, "gain": "age", "loss": "debt", "against": old}
+    choice["by"] = ["region", "age", "secured", "income", "w"]
     cutoffs = bin2sql.cutoffs(found, table, engine=warehouse.address, **choice)
     assert cutoffs == replace(bin2sql.cutoffs(found, LOANS, **choice), source=cutoffs.source)
 
