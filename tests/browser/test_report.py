@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import bin2sql
+from bin2sql.spec.records import OutputRecord
 from tests.awkward import STRINGS
 from tests.scorecards.loans import loans
 
@@ -284,6 +286,8 @@ def test_a_card_shows_the_sql_of_its_points_in_the_dialect_of_its_engine(written
         [shown] = duckdb.from_df(LOANS).query("t", f"SELECT {sql} FROM t").df().T.to_numpy()
         [expected] = spec.select([name]).transform(LOANS, value).T.to_numpy()
         assert list(shown) == list(expected)
+    shipped = replace(spec, outputs=(OutputRecord(dialect=("trino",), to="bins.sql"),))
+    assert "SQL for its points, in trino" in written(shipped, recorded=False).inner_text("#f-age")
 
 
 def test_the_least_events_are_judged_by_rows_in_a_weighted_spec(written):

@@ -47,7 +47,7 @@ def card_section(spec: Binning, evidence: Evidence) -> Section | None:
     if (card := spec.scorecard) is None:
         return None
     section = Section("scorecard", "Scorecard")
-    fit_notes = [*method_sentences(card), *(card.fit.notes if card.fit else ())]
+    fit_notes = card.fit.notes if card.fit else ()
     section.add(Text(card_heading(spec, card)), *(Text(note, "quiet") for note in fit_notes))
     with on_command_line():  # they are for the report's reader
         doubts = card_doubts(spec, card)
@@ -95,7 +95,8 @@ def card_section(spec: Binning, evidence: Evidence) -> Section | None:
         section.add(table_of(records, f"bands_{key}", f"Bands: {name}", totals=name == key))
     if scored and (judged or not card.bands):
         section.add(Text(_on_bands(card, scored[0]), "quiet"))
-    section.add(_contributions(spec, card), _points(spec, card))
+    section.add(_contributions(spec, card), *map(Text, method_sentences(card)))
+    section.add(_points(spec, card))
     return section
 
 

@@ -55,6 +55,8 @@ def get_dialect(name: str) -> Dialect:
 
 
 def recorded_dialect(spec: Binning) -> str | None:
-    """The dialect that a spec is used in, as far as it tells: that of the engine of its fit."""
-    names = [spec.data.dialect, spec.data.engine] if spec.data else []
+    """The dialect that a spec is used in: that of its first output, or else of its engine."""
+    names: list[str | None] = [name for output in spec.outputs for name in output.dialect]
+    if spec.data:
+        names += [spec.data.dialect, spec.data.engine]
     return next((name for name in names if name in DIALECTS), None)
