@@ -181,7 +181,8 @@ SPARK = replace(
     tables=Tables(options=" USING PARQUET"),
     loading=Loading(require=raising("raise_error")),
     counting=Counting("approx_count_distinct({0})", seconds="CAST({0} AS TIMESTAMP)"),
-    scores=Scores(lateral=LATERAL),
+    # sqlfluff takes LATERAL for a function of one argument, and so needs more brackets.
+    scores=Scores(lateral=LATERAL.replace("(", "((").replace(")", "))")),
     limits=Limits(branches=5_000, batch=10_000),
 )
 

@@ -86,7 +86,8 @@ MYSQL = Dialect(
         key_hash="CAST(CONV(LEFT(SHA2(TRIM(LEADING '0' FROM RTRIM(CONVERT({0} USING utf8mb4))),"
         " 256), 8), 16, 10) AS SIGNED)",
     ),
-    scores=Scores(lateral=LATERAL),
+    # sqlfluff takes LATERAL for a function of one argument, and so needs more brackets.
+    scores=Scores(lateral=LATERAL.replace("(", "((").replace(")", "))")),
     limits=Limits(statement_bytes=64 * 2**20, join_above=1_000_000, name=64),
     in_duckdb={
         "CONVERT(x USING utf8mb4) COLLATE utf8mb4_0900_bin": "x",

@@ -87,8 +87,8 @@ POSTGRES = Dialect(
         begin=("BEGIN",),
         commit=("COMMIT",),
     ),
-    # Without the OFFSET, each use of a value would be a copy of its SQL.
-    scores=Scores(lateral=LATERAL.replace("\n)", "\n  OFFSET 0\n)")),
+    # Without the OFFSET, each use of a value would be a copy of its SQL. sqlfluff needs the LIMIT.
+    scores=Scores(lateral=LATERAL.replace("\n)", "\n  LIMIT ALL OFFSET 0\n)")),
     counting=Counting(
         fence="{0}\nOFFSET 0",
         key_hash="('x' || left(encode(sha256(convert_to(ltrim(rtrim({0}::text), '0'), 'UTF8')),"

@@ -91,12 +91,12 @@ SELECT CAST(CASE WHEN COUNT(*) = 1 THEN '1'
 END AS INTEGER) AS same_type
 FROM pg_attribute AS kept JOIN pg_attribute AS staged USING (attname, atttypid)
 WHERE attname = 'low'
-  AND kept.attrelid = '"dim_km_group"'::regclass
-  AND staged.attrelid = 'bin2sql_b13e3a97_staging'::regclass;
+  AND kept.attrelid = '"dim_km_group"'::pg_catalog.regclass
+  AND staged.attrelid = 'bin2sql_b13e3a97_staging'::pg_catalog.regclass;
 SELECT CAST(CASE WHEN COUNT(*) = 1 THEN '1'
   ELSE 'The table lacks a column. Add bins_version VARCHAR(65535) to it, and run this again.'
 END AS INTEGER) AS has_bins_version
-FROM pg_attribute WHERE attname = 'bins_version' AND attrelid = '"dim_km_group"'::regclass;
+FROM pg_attribute WHERE attname = 'bins_version' AND attrelid = '"dim_km_group"'::pg_catalog.regclass;
 LOCK "dim_km_group";
 DELETE FROM "dim_km_group";
 INSERT INTO "dim_km_group" (group_id, label, woe, rate, kind, bins_version, low, high) SELECT * FROM bin2sql_b13e3a97_staging;
