@@ -27,7 +27,7 @@ demo: .venv/demo.done  ## Fit the flights, score them, print Hive SQL, check par
 	cd $(EXAMPLE) && ../$(BIN)/dbt deps && ../$(BIN)/dbt build --warn-error
 
 example: .venv/demo.done  ## Regenerate the example's dbt files from its specs
-	cd $(EXAMPLE) && for spec in bins.yml lateness.yml; do ../$(BIN)/bin2sql generate --spec $$spec --dialect duckdb --emit dbt -o . || exit; done
+	cd $(EXAMPLE) && ../$(BIN)/bin2sql generate --spec bins.yml --spec lateness.yml
 
 test: .venv/test.done  ## The quick tests, which need no server
 	$(BIN)/pytest $(IN_PARALLEL) $(WITHOUT_DBT) -m 'not variant'

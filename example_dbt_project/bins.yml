@@ -2,6 +2,8 @@ version: 1
 target: late
 positive: 1
 data: {source: seeds/flights.csv}
+outputs:
+  - {emit: dbt, dialect: [duckdb], to: "."}
 features:
   distance:
     type: integer

@@ -3,6 +3,8 @@ name: lateness
 target: late
 positive: 1
 data: {source: seeds/flights.csv, where: "month <= 9"}
+outputs:
+  - {emit: dbt, dialect: [duckdb], to: "."}
 features:
   hour:
     type: integer

@@ -32,6 +32,7 @@ def generate_dbt(
     *,
     check: bool = False,
     force: bool = False,
+    join_tables: bool = False,
     name_case: NameCase | None = None,
     header: str | None = None,
 ) -> list[str]:
@@ -39,11 +40,14 @@ def generate_dbt(
 
     Returns the paths that were added, changed or removed. With `check` nothing is written, and
     they are the paths that would be. A generated file that was edited by hand is an error, unless
-    `force` is given. `name_case` and `header` are as for `generate`. Specs with different names
-    live side by side in one project.
+    `force` is given. `name_case` and `header` are as for `generate`. With `join_tables`, every
+    feature with groups gets a dimension model. Specs with different names live side by side in one
+    project.
     """
     require_spec(spec)
-    options = OutputRecord.of(dialect=dialect, value=value, name_case=name_case, to=project)
+    options = OutputRecord.of(
+        dialect=dialect, value=value, join_tables=join_tables, name_case=name_case, to=project
+    )
     return carry_out([dbt_update(spec, options, header)], check, force)
 
 
@@ -55,7 +59,7 @@ def dbt_update(spec: Spec, options: OutputRecord, header: str | None) -> Update:
     values = value_names(options.value)
     dbt_project = Project.at(Path(options.to or "."))
     with on_command_line():  # the files hold messages, for whoever runs dbt
-        texts = files(spec, dbt_project, dialects, values)
+        texts = files(spec, dbt_project, dialects, values, options.join_tables)
     features = frozenset(map(safe_name, spec.features))
     owner = Owner(spec.name, spec.file.path, spec.target.name, features)
     changes = planned_changes(texts, dbt_project, owner, header)

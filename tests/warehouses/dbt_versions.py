@@ -64,12 +64,13 @@ class VersionedProject(Project):
         yield
         self._attach()
 
-    def attempt(self, *arguments, manifest=None):
+    def attempt(self, *arguments, manifest=None, strict=True):
         results = self.folder / "target" / "run_results.json"
         results.unlink(missing_ok=True)
         run = _run_core if self.version == "1.12" else _run_v2
+        warnings = ["--warn-error"] if strict else []
         with self._detached():
-            success, printed = run(self.folder, [*arguments, "--warn-error", "--profiles-dir", "."])
+            success, printed = run(self.folder, [*arguments, *warnings, "--profiles-dir", "."])
         listed = json.loads(results.read_text())["results"] if results.exists() else []
         return SimpleNamespace(
             success=success,
@@ -88,7 +89,8 @@ class VersionedProject(Project):
 
 def _result(entry):
     """What `dbtRunner` would give for one node."""
-    kind, _, name, *_ = entry["unique_id"].split(".")
+    kind, _, name, *rest = entry["unique_id"].split(".")
+    name = rest[0] if kind == "unit_test" else name  # which follows its model's name
     node = SimpleNamespace(name=name, resource_type=kind)
     failures = entry.get("failures") or 0
     return SimpleNamespace(

@@ -72,7 +72,7 @@ def test_two_named_specs(adapted, tmp_path):
     named_suite.require_agreement(Project(tmp_path, output_for(adapted)), adapted)
 
 
-def test_no_selection_stores_values_from_a_model_that_was_not_rebuilt(adapted, tmp_path):
+def test_no_order_of_refit_and_builds_stores_wrong_or_mixed_rows(adapted, tmp_path):
     refit_suite.require_no_stale_values(Project(tmp_path, output_for(adapted)), adapted)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import bin2sql
-from tests.export.dbt import named_suite, refit_suite, suite
+from tests.export.dbt import drift_suite, named_suite, refit_suite, suite
 from tests.export.dbt.projects import SCHEMA, example_project
 from tests.warehouses.dbt_versions import VERSIONS, VersionedProject
 
@@ -35,9 +35,13 @@ def test_two_named_specs(version, installed, tmp_path):
     named_suite.require_agreement(project, project.warehouse, installed)
 
 
-def test_no_selection_stores_values_from_a_model_that_was_not_rebuilt(version, tmp_path):
+def test_no_order_of_refit_and_builds_stores_wrong_or_mixed_rows(version, tmp_path):
     project = VersionedProject(tmp_path, version)
     refit_suite.require_no_stale_values(project, project.warehouse)
+
+
+def test_the_drift_test_can_stop_a_model_on_v2(tmp_path):
+    drift_suite.check_standing_before_a_model(VersionedProject(tmp_path, "v2"))
 
 
 def test_the_example(version, tmp_path):

@@ -7,6 +7,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.export.dbt.jinja_text import by_dialect, quoted, refusal, slot, template
 from bin2sql.export.dbt.macros import through_macros
 from bin2sql.export.dbt.names import DbtFeature, SpecNames
+from bin2sql.export.dbt.project import SETTINGS_FILE, Project
 from bin2sql.spec.baseline import unwatched
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.drift_limits import MIN_ROWS, DriftOptions
@@ -19,12 +20,41 @@ from bin2sql.templating import render_dbt
 
 _PERIOD, _COUNT = "bin2sql_period", "bin2sql_count"
 _WEIGHT, _TARGET = "bin2sql_weight", "bin2sql_target"
+_UNWRITTEN = "the query is written only for a project that names"
+
+
+def measures_drift(project: Project, names: SpecNames) -> bool:
+    """Whether the project names the var that turns drift on, or has the query already.
+
+    A scheduler may set that var on the command line, so a query that is there stays.
+    """
+    has_query = any(
+        path.stem == names.shared("drift")
+        and existing.generated
+        and _UNWRITTEN not in existing.text
+        for path, existing in project.files.items()
+    )
+    return has_query or names.shared("drift_model") in project.words
 
 
 def drift_model(
-    spec: Binning, names: SpecNames, items: Mapping[str, DbtFeature], dialects: Sequence[Dialect]
+    spec: Binning,
+    names: SpecNames,
+    items: Mapping[str, DbtFeature],
+    dialects: Sequence[Dialect],
+    is_wanted: bool,
 ) -> str:
     """The query of `--emit drift`, through the generated macros and set by the project's vars."""
+
+    def refused(cause: object) -> str:
+        statement = refusal(f"{names.shared('drift')}: {cause}")
+        return render_dbt("drift.sql.jinja", names=names, statement=statement, refused=True)
+
+    if not is_wanted:
+        return refused(
+            f"{_UNWRITTEN} {names.shared('drift_model')}. Put that var in {SETTINGS_FILE}, and "
+            "generate again."
+        )
 
     def var(word: str, default: str) -> str:
         return slot(f'var("{names.shared(word)}", "") or {quoted(default)}')
@@ -61,11 +91,11 @@ def drift_model(
         return template(query.replace("\n\n", "\n"))
 
     try:
-        statement, refused = by_dialect(names, dialects, sql), False
+        statement = by_dialect(names, dialects, sql)
     except Bin2SqlError as error:
-        # Ids and labels work without counts, so only a project that asks for drift is refused.
-        statement, refused = refusal(f"{names.shared('drift')}: {error}"), True
-    return render_dbt("drift.sql.jinja", names=names, statement=statement, refused=refused)
+        # Ids and labels work without counts, so only a run that asks for drift is refused.
+        return refused(error)
+    return render_dbt("drift.sql.jinja", names=names, statement=statement, refused=False)
 
 
 def drift_test(spec: Binning, names: SpecNames, dialects: Sequence[Dialect]) -> str:

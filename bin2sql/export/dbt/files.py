@@ -3,27 +3,30 @@
 from collections.abc import Sequence
 
 from bin2sql.errors import Bin2SqlError
-from bin2sql.export.dbt.drift import drift_model, drift_test
-from bin2sql.export.dbt.macros import feature_macros, runtime_macros
-from bin2sql.export.dbt.models import bins_model, dimension_models, docs_yaml
+from bin2sql.export.dbt.drift import drift_model, drift_test, measures_drift
+from bin2sql.export.dbt.macros import feature_macros, line_kinds, runtime_macros
+from bin2sql.export.dbt.models import bins_model, dimension_models, macro_docs, model_docs
 from bin2sql.export.dbt.names import SpecNames, dbt_features
 from bin2sql.export.dbt.parity import parity_tests
 from bin2sql.export.dbt.project import File, Project
 from bin2sql.export.dbt.scorecard import DbtCard, card_macros, card_tests
 from bin2sql.export.dbt.versions import version_macros
 from bin2sql.spec.binning import Binning
-from bin2sql.spec.outputs import stored_kinds
 from bin2sql.spec.score_columns import TOTAL_KINDS
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.names import quote
 from bin2sql.templating import render_dbt
 
-# GitHub and GitLab then fold the probes away in a review.
-_NOT_FOR_REVIEW = "*parity*.sql linguist-generated gitlab-generated\n"
+# GitHub and GitLab collapse a file that has these in a review.
+_NOT_FOR_REVIEW = "linguist-generated gitlab-generated"
 
 
 def files(
-    spec: Binning, project: Project, dialects: Sequence[Dialect], values: Sequence[str]
+    spec: Binning,
+    project: Project,
+    dialects: Sequence[Dialect],
+    values: Sequence[str],
+    join_tables: bool,
 ) -> dict[File, str]:
     """Each file's text.
 
@@ -33,11 +36,11 @@ def files(
     _require_generable(spec, dialects, values)
     dialects = sorted(dialects, key=lambda dialect: dialect.name)
     names = SpecNames(spec.name, project.name)
-    items = dbt_features(spec, names, dialects, project.words)
+    items = dbt_features(spec, names, dialects, project.words, join_tables)
     card = DbtCard.of(spec, names, items)
-    kinds = stored_kinds(spec.features.values())
+    kinds = line_kinds(spec)
     macros = {
-        names.shared("runtime"): runtime_macros(names, dialects, kinds),
+        names.shared("runtime"): runtime_macros(names, items.values(), dialects, kinds),
         names.shared("version"): version_macros(spec, names, items),
         names.shared("columns"): render_dbt(
             "columns.sql.jinja",
@@ -49,25 +52,42 @@ def files(
         ),
         **{item.macro: feature_macros(item, dialects, kinds) for item in items.values()},
     }
+    dimensions = dimension_models(items, dialects)
+    with_drift = measures_drift(project, names)
     models = {
-        names.shared("bins"): bins_model(spec, names, dialects),
-        names.shared("drift"): drift_model(spec, names, items, dialects),
-        **dimension_models(items, dialects),
+        names.shared("bins"): bins_model(spec, names, items, dialects),
+        names.shared("drift"): drift_model(spec, names, items, dialects, with_drift),
+        **dimensions,
     }
     tests = {
         names.shared("drift_is_small"): drift_test(spec, names, dialects),
         **parity_tests(names, items, dialects),
     }
     if card:
-        macros[names.shared("score")] = card_macros(card, dialects)
+        macros |= card_macros(card, dialects)
         tests |= card_tests(card, dialects)
 
-    by_file = {File("tests", ".gitattributes"): _NOT_FOR_REVIEW}
-    for kind in ("macros", "models"):
-        docs = docs_yaml(kind, names, list(items.values()), spec.scorecard)
-        by_file[File(kind, f"{names.shared(kind)}.yml")] = docs
+    by_file = {
+        File("macros", names.shared("macros.yml")): macro_docs(spec, names, items.values()),
+        File("models", names.shared("models.yml")): model_docs(
+            spec, names, items.values(), with_drift
+        ),
+    }
     for kind, texts in (("macros", macros), ("models", models), ("tests", tests)):
         by_file |= {File(kind, f"{name}.sql"): text for name, text in texts.items()}
+
+    # These only repeat what a reviewer reads in the spec and in the other macros.
+    collapsed = {
+        "macros": [names.shared(name) for name in ("macros.yml", "scored.sql", "version.sql")],
+        "models": [f"{name}.sql" for name in dimensions],
+        "tests": ["*parity*.sql"],
+    }
+    if with_drift:
+        collapsed["models"].append(names.shared("drift.sql"))
+    for kind, patterns in collapsed.items():
+        if patterns:
+            lines = [f"{pattern} {_NOT_FOR_REVIEW}\n" for pattern in patterns]
+            by_file[File(kind, ".gitattributes")] = "".join(lines)
     return by_file
 
 

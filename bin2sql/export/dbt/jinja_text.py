@@ -12,6 +12,13 @@ _SLOT_MARK = "\0"
 # A brace that Jinja would read as part of a tag, alone or with a slot after it.
 _ACTIVE_BRACE = re.compile(r"\{(?=[{%#]|\Z)|(?<=[%#])\}")
 
+# Conditions in Jinja. A model is also compiled for the docs, and for a unit test.
+IS_BUILDING = (
+    'execute and flags.WHICH in ["build", "run", "snapshot", "retry"]'
+    ' and model.resource_type in ["model", "snapshot"]'
+)
+NOT_UNIT_TEST = 'model.resource_type != "unit_test"'
+
 
 def slot(expression: str) -> str:
     """A stand-in, within SQL, for a Jinja expression that dbt works out when it compiles."""
@@ -51,10 +58,14 @@ def branches(by_condition: Mapping[str, str], otherwise: str | None = None) -> s
     """Jinja that gives the text of the first condition that holds, and no blank lines."""
     lines: list[str] = []
     for condition, text in by_condition.items():
-        lines += [f"{{%{'- elif' if lines else ' if'} {condition} -%}}", text]
+        lines.append(_branch(f"{{%{'- elif' if lines else ' if'} {condition} -%}}", text))
     if otherwise is not None:
-        lines += ["{%- else -%}", otherwise]
+        lines.append(_branch("{%- else -%}", otherwise))
     return "\n".join([*lines, "{%- endif %}"])
+
+
+def _branch(tag: str, text: str) -> str:
+    return f"{tag}\n{text}" if "\n" in text else f"{tag} {text.lstrip()}"
 
 
 def by_dialect(

@@ -1,18 +1,39 @@
-"""A feature's macros: a table of its bins' values, and one CASE that picks a row of it."""
+"""A feature's macros: one CASE, in which each bin's line has its condition and all its values."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from bin2sql.errors import Bin2SqlError
-from bin2sql.export.dbt.jinja_text import by_dialect, quoted, refusal, slot, template
+from bin2sql.export.dbt.jinja_text import (
+    IS_BUILDING,
+    NOT_UNIT_TEST,
+    by_dialect,
+    quoted,
+    refusal,
+    slot,
+    template,
+)
 from bin2sql.export.dbt.names import DbtFeature, SpecNames
+from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.outputs import ID, ONE_HOT, POINTS, VALUE, Output, OutputKind
+from bin2sql.spec.outputs import (
+    ID,
+    ONE_HOT,
+    POINTS,
+    RATE,
+    VALUE,
+    WOE,
+    Output,
+    OutputKind,
+    stored_kinds,
+)
 from bin2sql.spec.rules import MISSING, RARE, UNSEEN, key_of, special_id
+from bin2sql.spec.values import NUMERIC
 from bin2sql.sql import literals
 from bin2sql.sql.case import results_case, too_large
+from bin2sql.sql.conditions import operand
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.dialects.registry import DIALECTS
 from bin2sql.sql.dimension_tables import VERSION, lookup_columns, of_version, shared_columns
@@ -23,35 +44,58 @@ from bin2sql.templating import render_dbt
 from bin2sql.wording import command
 
 _COLUMN = slot("column")
+# Why a column of each type is not compared as it stands.
+_KEY_NOTES = {
+    "text": "Text is converted so that case and spaces count, whatever its type or collation.",
+    "number": "Numbers are cast so that they meet the cuts as Python's doubles do.",
+    "integer": "The casts keep large integers exact, whatever the column's type.",
+}
+_TIME_NOTE = "Dates and times are converted so that they count to the microsecond, as in Python."
+
+
+def line_kinds(spec: Binning) -> list[OutputKind]:
+    """The values on each bin's line. The points come before the long numbers."""
+    kinds = stored_kinds(spec.features.values())
+    return sorted(kinds, key=lambda kind: kind in (WOE, RATE))
 
 
 def runtime_macros(
-    names: SpecNames, dialects: Sequence[Dialect], kinds: Sequence[OutputKind]
+    names: SpecNames,
+    items: Collection[DbtFeature],
+    dialects: Sequence[Dialect],
+    kinds: Sequence[OutputKind],
 ) -> str:
-    """The few macros that every feature's macro calls. No refit changes them."""
+    """The guard, and the few macros that every feature's macro calls. No refit changes them."""
 
     def current_rows(dialect: Dialect) -> str:
         message = f"{slot('dimension_name')} holds other bins than this model. Select both."
-        return template(of_version(slot("model"), slot("table_version"), message, dialect))
+        return template(of_version(slot("relation"), slot("table_version"), message, dialect))
 
+    places = {kind.name: place for place, kind in enumerate(kinds)}
+    cells = r"\t".join(f"{{{place}}}" for place in places.values())
+    has_joins = any(item.dimension for item in items)
     return render_dbt(
         "runtime.sql.jinja",
         names=names,
         dialects=[dialect.name for dialect in dialects],
         relatives={a: d.name for d in DIALECTS.values() for a in d.adapters if a != d.name},
-        kinds=[kind.name for kind in kinds],
-        stored=[kind.table_column for kind in kinds],
+        places=json.dumps(places | {ONE_HOT.name: places[ID.name]}),
+        # No SQL of ours holds a tab or a carriage return, so those can mark a line's cells.
+        row_format=rf"\r{cells}\r",
         keys={bin_id: key_of(bin_id) for bin_id in (RARE, UNSEEN, MISSING)},
         first_special=special_id(0),
+        has_crosses=any(item.feature.cross for item in items),
         version_column=VERSION,
-        current_rows=by_dialect(names, dialects, current_rows),
+        current_rows=by_dialect(names, dialects, current_rows) if has_joins else None,
+        is_building=IS_BUILDING,
+        not_unit_test=NOT_UNIT_TEST,
     )
 
 
 def feature_macros(
     item: DbtFeature, dialects: Sequence[Dialect], kinds: Sequence[OutputKind]
 ) -> str:
-    """`bin_<feature>`, and for groups the macro that joins their dimension model."""
+    """`bin_<feature>`, and the macro that joins its dimension model, if it has one."""
     body = by_dialect(item.names, dialects, partial(_body, item, kinds))
     joins = item.dimension and by_dialect(item.names, dialects, partial(_joins, item))
     return render_dbt("feature.sql.jinja", item=item, body=body, joins=joins)
@@ -64,16 +108,22 @@ def through_macros(
     outputs: Sequence[Output],
     values: Sequence[str],
 ) -> Lookup:
-    """Given its first two arguments, a `Binner` that calls each feature's macros."""
+    """Given its first two arguments, a `Binner` that calls each feature's macros.
+
+    In a unit test a CASE takes the place of a join, so that no dimension model has to be mocked.
+    """
     item = items[feature.name]
     column = [] if feature.cross else [quoted(values[0])]
-    joined = ["joined=true"] if item.joins_better(dialect) else []
 
     def call(macro: str, *arguments: str) -> str:
-        return slot(f"{item.names.qualified(macro)}({', '.join([*column, *arguments])})")
+        return f"{item.names.qualified(macro)}({', '.join([*column, *arguments])})"
 
-    calls = [call(item.macro, f'value="{output.kind.name}"', *joined) for output in outputs]
-    return Lookup(calls, (call(item.join_macro),) if joined else ())
+    kinds = [f'value="{output.kind.name}"' for output in outputs]
+    if not item.joins_better(dialect):
+        return Lookup([slot(call(item.macro, kind)) for kind in kinds])
+    joined = "true" if too_large(feature.rule, dialect) else NOT_UNIT_TEST
+    calls = [slot(call(item.macro, kind, f"joined={joined}")) for kind in kinds]
+    return Lookup(calls, (slot(f'{call(item.join_macro)} if {joined} else ""'),))
 
 
 def why_not(feature: Feature, kind: OutputKind, dialect: Dialect) -> str | None:
@@ -90,48 +140,78 @@ def why_not(feature: Feature, kind: OutputKind, dialect: Dialect) -> str | None:
     return None
 
 
-def macro_case(feature: Feature, dialect: Dialect) -> str:
-    """The CASE, with slots for its input and for each bin's value."""
-    results = {item.id: slot(f"bin[{item.id}]") for item in feature.bins}
+def macro_case(feature: Feature, results: Mapping[int, str], dialect: Dialect) -> str:
+    """The CASE that gives the SQL for each id, with slots for its input."""
     values, _ = _inputs(feature, dialect)
     return results_case(feature, results, dialect, values if feature.cross else [_COLUMN])
 
 
 def _body(item: DbtFeature, kinds: Sequence[OutputKind], dialect: Dialect) -> str:
     feature = item.feature
-    offered = [*kinds, ONE_HOT]  # which needs no column of the table, as it tests the id
+    offered = [*kinds, ONE_HOT]  # which needs no place on a line, as it tests the id
     refused = {kind.name: why for kind in offered if (why := why_not(feature, kind, dialect))}
-    columns = [_values(feature, kind, dialect, kind.name in refused) for kind in kinds]
-    reasons = [
-        f'"{name}": {quoted(why + " Then generate again.")}' for name, why in refused.items()
-    ]
-    if item.dimension and too_large(feature.rule, dialect):
+    results = _results(feature, kinds, dialect)
+    is_only_joined = item.dimension and too_large(feature.rule, dialect)
+    if is_only_joined:
         case = refusal(
             f"{item.macro}: there are too many categories for a CASE on this warehouse. "
             f"Put {item.join_macro}() after FROM, and pass joined=true."
         )
     else:
-        case = template(macro_case(feature, dialect))
+        case = template(macro_case(feature, results, dialect))
+
+    def alias(kind: OutputKind) -> str:
+        if kind.name in refused:
+            return "none"
+        return quoted(quote(feature.outputs(kind.name)[0].name, dialect))
+
+    facts = [
+        _own_input(feature, dialect),
+        json.dumps(list(results)),
+        f"[{', '.join(map(alias, kinds))}]",
+        quoted(item.table_version),
+    ]
+    if refused:
+        reasons = (
+            f'"{name}": {quoted(why + " Then generate again.")}' for name, why in refused.items()
+        )
+        facts.append(f"{{{', '.join(reasons)}}}")
+    if item.dimension:
+        facts.append(f'dimension_model=none if joined else "{item.dimension}"')
+    legend = f"Each bin's {', '.join(kind.name for kind in kinds)}."
     return render_dbt(
-        "bins.sql.jinja",
+        "case.sql.jinja",
         item=item,
-        table=zip(*columns, strict=True),
         expressions=_inputs(feature, dialect)[1],
-        own=_own_input(feature, dialect),
-        refused=f", {{{', '.join(reasons)}}}" if refused else "",
-        joined=item.dimension and template(_joined_value(item, dialect)),
+        facts=facts,
+        notes=" ".join([legend, *_notes(feature, dialect)]),
+        joined=item.dimension and template(_joined_value(item, kinds, dialect)),
         case=case,
+        lines=template("\n".join(results.values())) if is_only_joined else None,
     )
 
 
-def _values(feature: Feature, kind: OutputKind, dialect: Dialect, refused: bool) -> list[str]:
-    """One column of the table, as Jinja: the output's name, and then its SQL for each bin."""
-    if refused:
-        return ["none"] * (1 + len(feature.bins))
-    [output] = feature.outputs(kind.name)
-    results = [literals.result(output, item.id, dialect) for item in feature.bins]
-    cells = results if kind.sql_type == "int" and not output.may_be_null else map(quoted, results)
-    return [quoted(quote(output.name, dialect)), *cells]
+def _results(feature: Feature, kinds: Sequence[OutputKind], dialect: Dialect) -> dict[int, str]:
+    """For each id, a slot that lists the bin's values and picks the one that is wanted."""
+    cells: dict[int, list[str]] = {bin_id: [] for bin_id in feature.rule.keys}
+    for kind in kinds:
+        outputs = feature.outputs(kind.name) if feature.has(kind) else []
+        for bin_id, line in cells.items():
+            sql = literals.result(outputs[0], bin_id, dialect) if outputs else "NULL"
+            line.append(sql if sql.lstrip("-").isdecimal() else quoted(sql))
+    return {bin_id: slot(f"bin.format({', '.join(line)})") for bin_id, line in cells.items()}
+
+
+def _notes(feature: Feature, dialect: Dialect) -> list[str]:
+    """Sentences that give the reason for whatever looks odd in a feature's conditions."""
+    notes = []
+    for part in feature.parts:
+        column = operand(part.rule, dialect, "x")
+        if column.key != "x":
+            notes.append(_KEY_NOTES.get(part.rule.type, _TIME_NOTE))
+        if part.rule.type in NUMERIC and column.present != "x IS NOT NULL":
+            notes.append("The last WHEN holds for any number, but not for NULL or NaN.")
+    return list(dict.fromkeys(notes))
 
 
 def _inputs(feature: Feature, dialect: Dialect) -> tuple[list[str], dict[str, str]]:
@@ -157,11 +237,12 @@ def _renaming(dialect: Dialect) -> Dialect:
     return replace(dialect, renames_clashes=True)
 
 
-def _joined_value(item: DbtFeature, dialect: Dialect) -> str:
+def _joined_value(item: DbtFeature, kinds: Sequence[OutputKind], dialect: Dialect) -> str:
     """The SQL that reads whichever column is wanted from the joined dimension model."""
     written = [*item.feature.written_labels.values(), *item.feature.written_values.values()]
     stand_in = {0: None} if None in written else {}  # which says whether the column may be NULL
-    wanted = Output("", replace(ID, table_column=slot("bin.stored")), stand_in)
+    columns = ", ".join(f'"{kind.table_column}"' for kind in kinds)
+    wanted = Output("", replace(ID, table_column=slot(f"bin.format({columns})")), stand_in)
     lookup = by_table(item.feature, [wanted], _renaming(dialect), [_COLUMN], item.alias, "")
     return lookup.expressions[0]
 
@@ -170,13 +251,14 @@ def _joins(item: DbtFeature, dialect: Dialect) -> str:
     feature, names = item.feature, item.names
     stored = json.dumps([*shared_columns(feature), *lookup_columns(feature.rule)])
     _, expressions = _inputs(feature, dialect)
+    own = _own_input(feature, dialect)
     lines = [
         *(f"{{% set {name} %}}{sql}{{% endset -%}}" for name, sql in expressions.items()),
-        f"{{% set column = {names.call('input')}(column, {_own_input(feature, dialect)}) -%}}",
-        f"{{% set model, stored = {item.reference}, {stored} -%}}",
+        f"{{% set column = {own} if column is none else {names.call('input')}(column) -%}}",
+        f"{{% set relation, stored = {item.reference}, {stored} -%}}",
     ]
     for alias, tests in join_conditions(feature, _renaming(dialect), [_COLUMN], item.alias).items():
-        arguments = ["model", "stored", quoted(alias)]
+        arguments = ["relation", "stored", quoted(alias)]
         if alias == item.alias:  # every row has a match in this join, so it tests the version
             arguments += [quoted(str(item.dimension)), quoted(item.table_version)]
         rows = slot(f"{names.call('renamed')}({', '.join(arguments)})")

@@ -16,15 +16,16 @@ from bin2sql.sql.names import safe_name, safe_names
 FOLDER = "bin2sql"  # within the project's folders for macros, models and tests
 # The variables of the generated Jinja. One of them would hide a project of the same name.
 VARIABLES = frozenset(
-    """alias axis_1 axis_2 axis_3 bin bins built_versions caller chosen column column_name dialect
-    differs dimension_model dimension_name expected expression feature given in_card join joined key
-    kind kinds label loop model name named needed_versions not_in_card outputs own parent_id
-    parent_name parent_package place probed probes refused relation relatives row rows score sql
-    storage stored table_version table_versions totals value versions wanted ways""".split()  # noqa: SIM905
+    """alias aliases axis_1 axis_2 axis_3 bin bins built caller cells chosen column column_name
+    dialect differs dimension_model dimension_name expected expression feature given heading id ids
+    in_card join joined key kind kinds label line lines loop model more_rows name named needed
+    not_in_card outputs own parent parent_id periods place places probed probes refused relation
+    rows score severity sql storage stored table table_version table_versions value values version
+    versions wanted ways""".split()  # noqa: SIM905
 )
 
 # dbt takes longer to parse a model than a feature's macro, and builds it on every run.
-_MOST_DIMENSIONS = 50
+_MOST_DIMENSIONS = 50  # of those that only make a query faster
 _MANY_CATEGORIES = 200
 _LONGEST_FILE_NAME = 100  # a test's file holds two features' names, in at most 255 bytes
 _LONGEST_ALIAS = 47  # with "_listed_category" after it, that is all of PostgreSQL's 63 bytes
@@ -40,6 +41,11 @@ class SpecNames:
     @property
     def folder(self) -> str:
         return f"{FOLDER}/{self.spec}" if self.spec else FOLDER
+
+    @property
+    def tags(self) -> list[str]:
+        """The tags of the generated models and tests."""
+        return [FOLDER, self.spec] if self.spec else [FOLDER]
 
     def shared(self, word: str) -> str:
         """A macro, model, test or var that is about the whole spec."""
@@ -113,11 +119,16 @@ class DbtFeature:
 
 
 def dbt_features(
-    spec: Binning, names: SpecNames, dialects: Sequence[Dialect], words_in_use: Collection[str]
+    spec: Binning,
+    names: SpecNames,
+    dialects: Sequence[Dialect],
+    words_in_use: Collection[str],
+    join_tables: bool,
 ) -> dict[str, DbtFeature]:
-    """Each feature by its name. Intervals get no dimension model: a CASE beats a range join.
+    """Each feature by its name.
 
-    Where very many features have groups, only large ones and those that the project names get one.
+    A feature with groups gets a dimension model if it is large, if the project names that model,
+    or with `join_tables`. Intervals never do, as a CASE beats a range join.
     """
     for name, safe in safe_names(spec.features).items():
         if len(safe) > _LONGEST_FILE_NAME:
@@ -125,15 +136,22 @@ def dbt_features(
                 f"feature {name!r} would need file names of over {_LONGEST_FILE_NAME} characters, "
                 "once spelled in ASCII. Give the column a shorter name."
             )
-    grouped = [feature for feature in spec.features.values() if feature.groups is not None]
-    with_dimension = {
-        feature.name
-        for feature in grouped
-        if len(grouped) <= _MOST_DIMENSIONS
-        or len(feature.listed) > _MANY_CATEGORIES
-        or any(too_large(feature.rule, dialect) for dialect in dialects)
-        or DbtFeature(feature, names, has_dimension=True).is_joined_in(words_in_use)
+    grouped = {
+        name: DbtFeature(feature, names, has_dimension=True)
+        for name, feature in spec.features.items()
+        if feature.groups is not None
     }
+    faster = {name for name, item in grouped.items() if any(map(item.joins_better, dialects))}
+    with_dimension = {
+        name
+        for name, item in grouped.items()
+        if join_tables
+        or item.is_joined_in(words_in_use)
+        or len(item.feature.listed) > _MANY_CATEGORIES
+        or any(too_large(item.feature.rule, dialect) for dialect in dialects)
+    }
+    if len(faster) <= _MOST_DIMENSIONS:
+        with_dimension |= faster
     return {
         name: DbtFeature(feature, names, name in with_dimension)
         for name, feature in spec.features.items()

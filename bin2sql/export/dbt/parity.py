@@ -65,7 +65,7 @@ def parity_tests(
             return _query([probed[item.feature.name, dialect.name] for item in batch], dialect)
 
         references = [item.reference for item in batch if item.dimension]
-        return singular_test(by_dialect(names, dialects, query), references)
+        return singular_test(names, by_dialect(names, dialects, query), references)
 
     tests, batches = {}, list(_batches(list(items.values())))
     while batches:
@@ -78,9 +78,9 @@ def parity_tests(
     return tests
 
 
-def singular_test(statement: str, references: Sequence[str]) -> str:
+def singular_test(names: SpecNames, statement: str, references: Sequence[str]) -> str:
     """A test's file. `references` are the models that its macros read."""
-    return render_dbt("test.sql.jinja", statement=statement, references=references)
+    return render_dbt("test.sql.jinja", names=names, statement=statement, references=references)
 
 
 def _batches(items: Sequence[DbtFeature]) -> Iterator[Sequence[DbtFeature]]:
@@ -126,7 +126,10 @@ def _probed(item: DbtFeature, dialect: Dialect) -> _Probed:
     expected = _expected(feature, outputs, dialect)
 
     room = dialect.limits.statement_bytes * _SHARE_OF_STATEMENT
-    case = math.inf if too_large(feature.rule, dialect) else len(macro_case(feature, dialect))
+    case = math.inf
+    if not too_large(feature.rule, dialect):
+        results = {bin_id: f"value_of_{bin_id}" for bin_id in feature.rule.keys}
+        case = len(macro_case(feature, results, dialect))
     cases = case * len(kinds) * len(probes)
     only_joined = item.has_dimension and cases > room
     if only_joined:

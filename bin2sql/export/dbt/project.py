@@ -22,6 +22,7 @@ from bin2sql.messages import notes
 
 SETTINGS_FILE = "dbt_project.yml"
 _FOLDER_SETTINGS = {"macros": "macro-paths", "models": "model-paths", "tests": "test-paths"}
+_OTHER_FOLDER_SETTINGS = {"snapshots": "snapshot-paths", "analyses": "analysis-paths"}
 _READ_BY_DBT = (".sql", ".py", ".yml", ".yaml")
 _OWNER_LINE = re.compile(r"\{# Spec: (\S*), target: (\S*) -#\}\n")
 _DEFINITION = re.compile(r"\{%-?\s*(macro|test)\s+(\w+)\s*\(")
@@ -67,6 +68,7 @@ class Project:
     path: Path
     name: str | None
     folders: dict[str, list[Path]]  # for each kind of file. New files go in the first
+    other_folders: list[Path]  # whose files may call a macro too
 
     @classmethod
     def at(cls, path: Path) -> "Project":
@@ -91,8 +93,14 @@ class Project:
                     f"such as [{kind}]."
                 )
             folders[kind] = [path / folder for folder in paths]
+        other_folders = [
+            path / str(folder)
+            for usual, key in _OTHER_FOLDER_SETTINGS.items()
+            for folder in (settings[key] if isinstance(settings.get(key), list) else [usual])
+        ]
         name = settings.get("name")
-        return cls(path, name if isinstance(name, str) and name.isidentifier() else None, folders)
+        is_usable = isinstance(name, str) and name.isidentifier()
+        return cls(path, name if is_usable else None, folders, other_folders)
 
     @cached_property
     def files(self) -> dict[Path, ExistingFile]:
@@ -106,8 +114,12 @@ class Project:
 
     @cached_property
     def words(self) -> set[str]:
-        """Every word in the files that people wrote, and so the name of any model that they use."""
-        texts = (existing.text for existing in self.files.values() if not existing.generated)
+        """Every word that people wrote for dbt, and so the name of any model or var in use."""
+        texts = [existing.text for existing in self.files.values() if not existing.generated]
+        others = [self.path / name for name in (SETTINGS_FILE, "vars.yml")]
+        for folder in self.other_folders:
+            others += [path for path in folder.rglob("*") if path.name.endswith(_READ_BY_DBT)]
+        texts += [_text(path) for path in others if path.is_file()]
         return set(re.findall(r"\w+", "\n".join(texts)))
 
 

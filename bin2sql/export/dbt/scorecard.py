@@ -1,6 +1,7 @@
 """A scorecard's macros, which add up the features' own, and the tests of them."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,6 +17,8 @@ from bin2sql.spec.binning import Binning
 from bin2sql.spec.outputs import POINTS, Output
 from bin2sql.spec.plan import Plan, Step, scoring_of
 from bin2sql.spec.score_columns import (
+    BAND,
+    PROBABILITY,
     REASONS,
     SCORE,
     TOTAL_KINDS,
@@ -26,15 +29,20 @@ from bin2sql.spec.score_columns import (
 )
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.inputs import part_values
-from bin2sql.sql.layout import bracketed, indent, run_on
+from bin2sql.sql.layout import bracketed, run_on
 from bin2sql.sql.names import SOURCE, quote, source_column
-from bin2sql.sql.reasons import Points, ranking
+from bin2sql.sql.reasons import ListRanking, Points, SelectedRanking, TextRanking, ranking
 from bin2sql.sql.scorecard import of_score, score_sql, scored_columns
 from bin2sql.sql.select import columns
 from bin2sql.sql.stages import Stages
 from bin2sql.templating import render_dbt
 
 _SHARE_FOR_SQL = 0.25  # of a test's statement, which holds two totals and their probes
+_RANKING_NOTES: dict[type, str] = {
+    ListRanking: "Each number is a shortfall from a baseline, with the reason in its low bits.",
+    TextRanking: "This text has the code of each shortfall, the worst first, padded to one width.",
+    SelectedRanking: "Each key is a number that sorts the worst shortfall first, then its code.",
+}
 
 
 @dataclass(frozen=True)
@@ -77,22 +85,34 @@ class DbtCard:
         return len(sql.encode()) <= dialect.limits.statement_bytes * share
 
 
-def card_macros(card: DbtCard, dialects: Sequence[Dialect]) -> str:
-    """The macros `score` and `scored`, and the two that the first is made of."""
+def card_macros(card: DbtCard, dialects: Sequence[Dialect]) -> dict[str, str]:
+    """The files of the macros `score` and `scored`, by their names.
+
+    The first is for a reviewer. The second has the SQL that follows from it and from the points.
+    """
 
     def jinja(part: Callable[[DbtCard, Dialect], str]) -> str:
         return by_dialect(card.names, dialects, partial(part, card))
 
-    return render_dbt(
+    score = render_dbt(
         "score.sql.jinja",
         names=card.names,
         sum=jinja(_sum),
-        ranking=None if REASONS in card.lacking else jinja(_ranking),
-        ranking_takes_key=any(len(_ranked_values(card, dialect)) > 1 for dialect in dialects),
         totals=jinja(_totals),
+        has_probability=PROBABILITY not in card.lacking,
+    )
+    has_reasons = REASONS not in card.lacking
+    ways = [type(ranking(card.scoring, dialect)) for dialect in dialects if has_reasons]
+    scored = render_dbt(
+        "scored.sql.jinja",
+        names=card.names,
         query=jinja(_query),
         values=[kind.name for kind in card.scoring.kinds],
+        ranking=jinja(_ranking) if has_reasons else None,
+        ranking_note=" ".join(_RANKING_NOTES[way] for way in dict.fromkeys(ways)),
+        ranking_takes_key=any(len(_ranked_values(card, dialect)) > 1 for dialect in dialects),
     )
+    return {card.names.shared("score"): score, card.names.shared("scored"): scored}
 
 
 def _points(card: DbtCard, dialect: Dialect) -> list[Points]:
@@ -136,7 +156,7 @@ def _ranking(card: DbtCard, dialect: Dialect) -> str:
     """The body of `ranked_reasons`. Where there are several values, its `key` picks one."""
     if not card.fits_inline(REASONS, dialect):
         return _too_large(card, "a reason")
-    *others, last = map(template, _ranked_values(card, dialect))
+    *others, last = (template(run_on(sql)) for sql in _ranked_values(card, dialect))
     by_key = {f"key == {key}": jinja for key, jinja in enumerate(others, 1)}
     return branches(by_key, last) if others else last
 
@@ -154,15 +174,23 @@ def _totals(card: DbtCard, dialect: Dialect) -> str:
         else:
             sql = of_score(scoring.card, total.kind, slot("score"), dialect)
             sql = sql if total.kind is SCORE else f"({sql})"
+        if total.kind is not BAND:  # whose cuts are for a reviewer
+            sql = _on_one_line(sql)
         named = slot(f"{quoted(' AS ' + quote(total.name, dialect))} if named")
         by_value[f'value == "{total.kind.columns[total.place]}"'] = template(sql + named)
     if REASONS in scoring.kinds:
         calls = [slot(f'{names.call("score")}("{reason}", true)') for reason in REASONS.columns]
-        by_value[f'value == "{REASONS.name}"'] = template(",\n".join(calls))
+        by_value[f'value == "{REASONS.name}"'] = template(", ".join(calls))
     for kind, why in card.lacking.items():
         values = list(dict.fromkeys([kind.name, *kind.columns]))
         by_value[f"value in {json.dumps(values)}"] = refusal(f"{macro}: {why}")
     return branches(by_value, _unknown(macro, "value", [*TOTAL_KINDS, *REASONS.columns]))
+
+
+def _on_one_line(sql: str) -> str:
+    """SQL that has no comment, without its line breaks. No literal holds one."""
+    closed_up = re.sub(r"(?<=[(\[])\n *|\n *(?=[)\]])", "", sql)
+    return re.sub(r"\n *", " ", closed_up)
 
 
 def _query(card: DbtCard, dialect: Dialect) -> str:
@@ -175,19 +203,27 @@ def _query(card: DbtCard, dialect: Dialect) -> str:
     bins = partial(through_macros, card.items, dialect)
     expressions, stages = scored_columns(plan, dialect, source, bins)
 
-    named: dict[str, list[str]] = {}
     outputs: list[Output | Total] = [*plan.outputs, *plan.totals]
+    named: dict[str, list[str]] = {POINTS.name: [], REASONS.name: []}
     for column, sql in zip(outputs, expressions, strict=True):
-        named.setdefault(column.kind.name, []).append(f"{sql} AS {quote(column.name, dialect)}")
-    by_kind = {kind: template(indent(",\n".join(items))) for kind, items in named.items()}
-    by_kind |= {kind.name: refusal(f"{macro}: {why}") for kind, why in card.lacking.items()}
-    chosen = {f'kind == "{kind}"': jinja for kind, jinja in by_kind.items()}
+        if column.kind is SCORE:
+            score = sql
+        elif column.kind.name in named:
+            named[column.kind.name].append(f"{sql} AS {quote(column.name, dialect)}")
+    chosen = {
+        f'kind == "{kind}"': template(run_on(", ".join(items)))
+        for kind, items in named.items()
+        if items
+    }
+    # The macro `score` gives the other totals, and refuses those that the card lacks.
+    from_score = template(slot(f"{card.names.call('score')}(kind, true, score)"))
+    chosen[f"kind in {json.dumps(list(TOTAL_KINDS))}"] = from_score
     lines = [
-        template(f"SELECT\n{indent(stages.star)}"),
+        f"{{% set score %}}{template(run_on(score))}{{% endset -%}}",
+        template(run_on(f"SELECT {stages.star}")),
         "{%- for kind in ([value] if value is string else value) %},",
-        branches(chosen, _unknown(macro, "kind", [POINTS.name, *TOTAL_KINDS])),
-        "{%- endfor %}",
-        template("\n".join([f"FROM {stages.source}", *stages.joins])),
+        branches(chosen, _unknown(macro, "kind", [POINTS.name, *TOTAL_KINDS])) + "{% endfor %}",
+        template(run_on("\n".join([f"FROM {stages.source}", *stages.joins]))),
     ]
     return "\n".join(lines)
 
@@ -210,7 +246,7 @@ def card_tests(card: DbtCard, dialects: Sequence[Dialect]) -> dict[str, str]:
 
     def test(sql: Callable[[Dialect], str], references: Sequence[str] = ()) -> str:
         statement = by_dialect(card.names, dialects, lambda d: template(run_on(sql(d))))
-        return singular_test(statement, references)
+        return singular_test(card.names, statement, references)
 
     return {
         card.names.shared("score_parity"): test(partial(_through_score, card, inline)),

@@ -30,11 +30,14 @@ models:
                 at_most: 0.25
 
   - name: scored_flights
-    description: Each flight's score, its chance of arriving late, and the reasons for a low score.
+    description: Each flight's score.
     columns:
       - name: lateness_version
         data_tests:
           - lateness_current_version
+
+  - name: explained_flights
+    description: Each flight's score, its chance of arriving late, and the reasons for a low score.
 
   - name: distance_edges
     description: The quintiles of distance.
@@ -60,3 +63,13 @@ unit_tests:
         - {dep_delay: 15, departure_group: 1, origin_state: New Jersey}
         - {dep_delay: 16, departure_group: 2, origin_state: unseen}
         - {dep_delay: null, departure_group: -3, origin_state: missing}
+
+  - name: an_evening_flight_is_late_for_its_hour
+    model: explained_flights
+    given:
+      - input: ref('stg_flights')
+        rows:
+          - {hour: 19, carrier: EV, origin: EWR, distance: 500}
+    expect:
+      rows:
+        - {lateness_score: 492, lateness_reason_1: hour, lateness_reason_2: carrier}

@@ -1,6 +1,10 @@
--- Each run scores only the days that are new. The version stays with the rows, so that
--- after a refit the test in marts.yml fails until the model has had a --full-refresh.
+-- Each run scores only the days that are new, and stores the score's version with them.
+-- After a refit that can change a score, the guard stops the run until a --full-refresh.
 {{ config(materialized='incremental') }}
+{{ lateness_guard() }}
+
+-- With this parent, `dbt build` scores nothing while the drift test fails.
+-- depends_on: {{ ref('lateness_drift') }}
 
 with new_flights as (
     select * from {{ ref('stg_flights') }}
@@ -10,8 +14,8 @@ with new_flights as (
 ),
 
 scored as (
-    {{ lateness_scored('new_flights') }}
+    {{ lateness_scored('new_flights', 'score') }}
 )
 
-select scored.*, {{ lateness_version() }} as lateness_version
+select scored.*, {{ lateness_version(value='score') }} as lateness_version
 from scored

@@ -48,6 +48,10 @@ CARD_MODELS = {
 }
 MODELS = {
     **CARD_MODELS,
+    "inputs": "SELECT * FROM card_rows",
+    "contracted": "SELECT n, risk_score, risk_probability, risk_band, risk_reason_1,"
+    " {{ HERE.risk_version(value='score') }} AS risk_version {{ HERE.risk_guard() }}"
+    " FROM ({{ HERE.risk_scored(ref('inputs')) }}) AS scored",
     "by_words": "SELECT n, {{ HERE.words_bin_towns(value=['id', 'label']) }},"
     " {{ HERE.words_bin_towns(joined=true) }} AS joined, {{ HERE.words_version() }} AS version,"
     " {{ HERE.risk_version('young') }} AS young FROM word_rows {{ HERE.words_join_towns() }}",
@@ -61,6 +65,23 @@ def _version_tests(package):
     return {"version": 2, "models": [{"name": "by_words", "columns": columns}]}
 
 
+def _contract_and_unit_test(dialect):
+    """The unit test mocks no dimension model, though the card joins one."""
+    kinds = {"n": "bigint", "risk_score": "int", "risk_probability": "double"}
+    kinds |= dict.fromkeys(["risk_band", "risk_reason_1", "risk_version"], "text")
+    columns = [{"name": name, "data_type": dialect.types[kind]} for name, kind in kinds.items()]
+    model = {"name": "contracted", "config": {"contract": {"enforced": True}}, "columns": columns}
+    row = {"n": 0, "region": "south"}
+    table = pa.Table.from_pylist([row], ROWS.schema)
+    unit_test = {
+        "name": "one_row_is_scored",
+        "model": "contracted",
+        "given": [{"input": "ref('inputs')", "rows": [row]}],
+        "expect": {"rows": RISK.transform(table, ["score", "band"]).to_pylist()},
+    }
+    return {"version": 2, "models": [model], "unit_tests": [unit_test]}
+
+
 def require_agreement(project, warehouse, installed=False):
     """With `installed`, the specs are in another project, which this one has as a package."""
     folder, package = project.folder, ""
@@ -68,11 +89,12 @@ def require_agreement(project, warehouse, installed=False):
         folder, package = project.folder / "other", "features."
         project.write("other/dbt_project.yml", {"name": "features"})
         project.add_package("features", folder)
-    for spec in (RISK, WORDS):
-        bin2sql.generate_dbt(spec, warehouse.dialect.name, folder)
+    bin2sql.generate_dbt(RISK, warehouse.dialect.name, folder)
+    bin2sql.generate_dbt(WORDS, warehouse.dialect.name, folder, join_tables=True)
     for name, sql in MODELS.items():
         project.write(f"models/{name}.sql", sql.replace("HERE.", package))
     project.write("models/versions.yml", _version_tests(package))
+    project.write("models/contracted.yml", _contract_and_unit_test(warehouse.dialect))
     project.configure(models={"+materialized": "table"})
     texts = [*TEXTS, "{south}", None]
     warehouse.load(ROWS, "card_rows")
@@ -80,6 +102,7 @@ def require_agreement(project, warehouse, installed=False):
 
     built = {item.node.name for item in project.run("build")}
     tests = {"risk_score_parity", "risk_scored_parity", "risk_parity_towns", "words_parity_towns"}
+    tests.add("one_row_is_scored")
     assert built >= {*MODELS, *tests, "words_dim_towns_group", "risk_dim_towns_group"}
 
     def read(model):

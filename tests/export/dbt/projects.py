@@ -51,9 +51,10 @@ class Project:
         (self.folder / "dbt_packages").mkdir()
         (self.folder / "dbt_packages" / name).symlink_to(folder)
 
-    def attempt(self, *arguments, manifest=None):
+    def attempt(self, *arguments, manifest=None, strict=True):
         with chdir(self.folder):
-            options = ["--warn-error", "--log-level=none", "--log-level-file=none"]
+            warnings = ["--warn-error"] if strict else []
+            options = [*warnings, "--log-level=none", "--log-level-file=none"]
             places = ["--project-dir", str(self.folder), "--profiles-dir", str(self.folder)]
             return dbtRunner(manifest).invoke([*arguments, *options, *places])
 

@@ -1,4 +1,9 @@
-"""A refit, and then runs that leave out the generated models. None may store their old values."""
+"""A refit, and then builds in every order. None may succeed with old values, or mix them with new.
+
+What a build does depends only on whether the macros, the generated models and the model's own rows
+are old or new, and on --full-refresh. So each incremental model has two copies, which are refreshed
+at different times, and one sequence of builds passes through all of those states.
+"""
 
 from dataclasses import replace
 
@@ -28,7 +33,28 @@ READERS = {
     " (select n, {{ risk_bin_town() }} as town_id from refit_rows) as ids"
     " join {{ ref('risk_bins') }} as bins on bins.group_id = town_id",
 }
-GENERATED = "path:models/bin2sql"
+_APPENDED = "{{ config(materialized='incremental') }} {{ risk_guard() }} "
+_BY_CASE = "select n, {{ risk_bin_town(value='points') }} as answer,"
+_BY_JOIN = "select n, town_points as answer,"
+_STORED = " {{ risk_version(value='score') }} as risk_version from "
+INCREMENTAL = {
+    f"{way}_{copy}": _APPENDED + items + _STORED + source
+    for way, items, source in [
+        ("cased", _BY_CASE, "refit_rows"),
+        ("joined", _BY_JOIN, "({{ risk_scored('refit_rows', 'points') }}) as scored"),
+    ]
+    for copy in ("early", "late")
+}
+# It would give stored ids the labels of other bins.
+OTHERS = {
+    "stored_ids": "select n, {{ risk_bin_town() }} as town_id, {{ risk_version() }} as v"
+    " from refit_rows",
+    "by_stored_id": "{{ risk_guard('v', relation=ref('stored_ids')) }}"
+    " select n, label as answer from {{ ref('stored_ids') }} as ids"
+    " join {{ ref('risk_bins') }} as bins on bins.group_id = town_id",
+}
+MODELS = [*READERS, *INCREMENTAL, "by_stored_id"]
+GENERATED = "tag:bin2sql"
 
 
 def _spec(first, second):
@@ -42,33 +68,56 @@ OLD = _spec(TOWNS[:1], TOWNS[1:])
 NEW = _spec(TOWNS[1:], TOWNS[:1]).set_labels("town", ["the rest", "the first"])
 
 
+def _answers(spec, model):
+    """What a model must hold, however many times it has each row."""
+    kind = "points" if model == "by_scored" or model in INCREMENTAL else "label"
+    return set(enumerate(spec.transform(ROWS, kind)[0].to_pylist()))
+
+
 def require_no_stale_values(project, warehouse):
+    tables = {}
+
     def stored(model):
         rows = warehouse.engine.query(f"SELECT n, answer FROM {SCHEMA}.{model}")
-        return rows.sort_by("n")["answer"].to_pylist()
+        return sorted(zip(*rows.to_pydict().values(), strict=True))
 
-    def require_answers_of(spec, labels):
-        points = spec.transform(ROWS, "points")["town_points"].to_pylist()
-        expected = dict.fromkeys(READERS, labels) | {"by_scored": points}
-        assert {model: stored(model) for model in READERS} == expected
+    def build(spec, *arguments):
+        """The errors by model. Each model must have `spec`'s answers, or fail and be as it was."""
+        outcome = project.attempt("build", "--exclude", "*parity*", "--select", *arguments)
+        assert outcome.result, outcome.exception
+        errors = {}
+        for item in outcome.result:
+            name = item.node.name
+            if item.status != "success":
+                errors[name] = " ".join(item.message.split())
+                assert name in tables and stored(name) == tables[name], errors[name]
+            elif name in MODELS:
+                tables[name] = stored(name)
+                assert set(tables[name]) == _answers(spec, name), name
+        return errors
+
+    def stopped(errors, words):
+        return {name for name, error in errors.items() if words in error}
 
     warehouse.load(ROWS, "refit_rows")
-    for name, sql in READERS.items():
+    for name, sql in (READERS | INCREMENTAL | OTHERS).items():
         project.write(f"models/{name}.sql", sql)
-    project.write("models/by_case.sql", "select n, {{ risk_bin_town() }} as answer from refit_rows")
     project.configure(models={"+materialized": "table"})
     bin2sql.generate_dbt(OLD, warehouse.dialect.name, project.folder)
-    project.run("run")
-    project.run("run", "--select", *READERS)
-    require_answers_of(OLD, ["first", "others"])
+    assert build(OLD, GENERATED, "stored_ids", *MODELS) == {}
+    # A refit with no `generate` leaves every build with the old bins, and the check says so.
+    assert bin2sql.generate_dbt(NEW, warehouse.dialect.name, project.folder, check=True)
+    assert build(OLD, *MODELS) == {}
+    assert len(tables["cased_late"]) == 2 * len(ROWS)
 
     bin2sql.generate_dbt(NEW, warehouse.dialect.name, project.folder)
-    project.run("compile", "--select", *READERS)
-    results = project.attempt("run", "--select", *READERS, "by_case").result
-    errors = {item.node.name: item.message for item in results if item.status == "error"}
-    assert errors.keys() == READERS.keys()
-    assert all("holds other bins than this model" in " ".join(e.split()) for e in errors.values())
-    assert stored("by_case") == [1, 0]
-
-    project.run("run", "--select", GENERATED, *READERS)
-    require_answers_of(NEW, ["the first", "the rest"])
+    errors = build(NEW, *READERS, "cased_early", "joined_early", "--full-refresh")
+    assert errors.keys() == stopped(errors, "holds other bins") == {*READERS, "joined_early"}
+    errors = build(NEW, *INCREMENTAL, "by_stored_id")
+    assert errors.keys() == stopped(errors, "another version")
+    assert errors.keys() == {*INCREMENTAL, "by_stored_id"} - {"cased_early"}
+    errors = build(NEW, GENERATED, *MODELS)
+    assert errors.keys() == stopped(errors, "another version")
+    assert errors.keys() == {*INCREMENTAL, "by_stored_id"} - {"cased_early"}
+    assert build(NEW, "stored_ids", "by_stored_id", *INCREMENTAL, "--full-refresh") == {}
+    assert all(_answers(OLD, model).isdisjoint(_answers(NEW, model)) for model in MODELS)

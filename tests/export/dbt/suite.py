@@ -132,9 +132,9 @@ def wide_project(project, warehouse):
         models={"+materialized": "table"},
         vars={"bin2sql_drift_model": "new_rows", "bin2sql_max_psi": 100},
     )
-    bin2sql.generate_dbt(spec, dialect.name, project.folder)
     for name, sql in _models().items():
         project.write(f"models/{name}.sql", sql)
+    bin2sql.generate_dbt(spec, dialect.name, project.folder)
     project.write("models/scored.yml", _generic_tests())
     return Wide(project, warehouse, spec, tables, storages)
 

@@ -42,6 +42,7 @@ REFUSED = {
     "bin_km(value='lable')": "bin_km: unknown value lable",
     "bin_km(1)": "a column must be SQL in quotes",
     "bin2sql_version('kn')": "the spec has no feature kn",
+    "bin2sql_version(value='score')": "the spec has no value score. Choose from: id, label",
 }
 
 
@@ -49,7 +50,7 @@ REFUSED = {
 def project(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("empty"))
     project.add_package()
-    bin2sql.generate_dbt(SPEC, ["duckdb", "hive"], project.folder)
+    bin2sql.generate_dbt(SPEC, ["duckdb", "hive"], project.folder, join_tables=True)
     return project
 
 

@@ -1,9 +1,10 @@
 import duckdb
 import pyarrow as pa
 
+import bin2sql
 from tests.export.dbt import drift_suite
 from tests.export.dbt.projects import Project, duckdb_output
-from tests.sql.drifting import new_rows, outcome_rows
+from tests.sql.drifting import new_rows, outcome_rows, spec
 
 
 def test_the_model_and_its_test_agree_with_python(tmp_path):
@@ -29,3 +30,19 @@ def test_the_test_fails_on_outcomes_but_not_for_a_feature_with_no_points(tmp_pat
             return pa.table(connection.sql(sql))
 
     drift_suite.check_outcomes(project, query)
+
+
+def test_the_test_takes_a_severity_and_the_last_periods_and_can_stop_a_model(tmp_path):
+    drift_suite.check_standing_before_a_model(Project(tmp_path))
+
+
+def test_the_query_is_written_once_the_project_names_the_var_and_then_stays(tmp_path):
+    project, model = Project(tmp_path), tmp_path / "models" / "bin2sql" / "bin2sql_drift.sql"
+    bin2sql.generate_dbt(spec(), "duckdb", tmp_path)
+    project.configure(vars={"bin2sql_drift_model": "watched"})
+    [result] = project.attempt("run", "--select", "bin2sql_drift").result
+    assert "generate again" in result.message
+    bin2sql.generate_dbt(spec(), "duckdb", tmp_path)
+    assert "chance_psi" in model.read_text()
+    project.configure(vars={})
+    assert bin2sql.generate_dbt(spec(), "duckdb", tmp_path, check=True) == []

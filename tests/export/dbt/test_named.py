@@ -31,7 +31,7 @@ def test_each_spec_changes_and_cleans_only_its_own_files(folder):
     others = contents(folder)
     assert "macros/bin2sql/churn/churn_bin_km.sql" in generate(folder, "churn", KM, REGION)
     dropped = generate(folder, "churn", KM)
-    assert "models/bin2sql/churn/churn_dim_region_group.sql" in dropped
+    assert "macros/bin2sql/churn/churn_bin_region.sql" in dropped
     assert all(re.match(r"\w+/bin2sql/churn/churn_", name) for name in dropped)
     assert others.items() < contents(folder).items()
     assert generate(folder, None, KM, REGION, check=True) == []

@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
+from functools import partial
 
 import duckdb
 import pyarrow as pa
@@ -30,13 +32,22 @@ def test_the_example_compiles_on_an_empty_database_and_builds(tmp_path):
     built = dict(rows(project, f"select feature, psi from {SCHEMA}.bin2sql_drift"))
     assert built == pytest.approx({item.feature: item.psi for item in expected.results}, abs=1e-9)
 
-    # After a refit, the incremental model's rows are of the old bins until it is refreshed.
-    card = bin2sql.load(tmp_path / "lateness.yml")
-    relabelled = card.set_labels("origin", ["a", "b", "c"])
-    bin2sql.generate_dbt(relabelled, "duckdb", tmp_path)
-    outcomes = project.attempt("build", "--select=scored_flights").result
-    assert [(item.status, item.failures) for item in outcomes] == [("success", None), ("fail", 1)]
-    project.run("build", "--select=scored_flights", "--full-refresh")
+    # New labels leave the scores' version alone, and new points do not.
+    card, count = (
+        bin2sql.load(tmp_path / "lateness.yml"),
+        f"select count(*) from {SCHEMA}.scored_flights",
+    )
+    rows(project, f"delete from {SCHEMA}.scored_flights where flight_month = 12")
+    earlier = rows(project, count)
+    bin2sql.generate_dbt(
+        replace(card, scorecard=replace(card.scorecard, base=1)), "duckdb", tmp_path
+    )
+    stopped = project.attempt("build", "--select=scored_flights").result[0]
+    assert "scored_flights holds rows of another version" in stopped.message
+    assert rows(project, count) == earlier
+    bin2sql.generate_dbt(card.set_labels("origin", ["a", "b", "c"]), "duckdb", tmp_path)
+    project.run("build", "--select=scored_flights")
+    assert rows(project, count) == [(24_000,)] != earlier
 
 
 def test_a_refit_selects_only_what_uses_it_and_tests_notice_changes(tmp_path):
@@ -48,12 +59,14 @@ def test_a_refit_selects_only_what_uses_it_and_tests_notice_changes(tmp_path):
         project.write(
             f"models/uses_{name}.sql", f"select {{{{ bin_{name}() }}}} from {{{{ ref('moved') }}}}"
         )
-    bin2sql.generate_dbt(spec, "duckdb", tmp_path)
+    project.configure(vars={"bin2sql_drift_model": None})
+    generate = partial(bin2sql.generate_dbt, dialect="duckdb", project=tmp_path, join_tables=True)
+    generate(spec)
     project.run("build", "--empty")
     shutil.copytree(tmp_path / "target", tmp_path / "before")
 
     refitted = bin2sql.fit(data, features={"a": {"method": "quantile", "bins": 2}}, into=spec)
-    bin2sql.generate_dbt(refitted, "duckdb", tmp_path)
+    generate(refitted)
     selected = project.run("ls", "--select=state:modified", "--state=before", "--output=name")
     assert sorted(selected) == ["bin2sql_bins", "bin2sql_parity_a", "uses_a"]
 
@@ -66,11 +79,11 @@ def test_a_refit_selects_only_what_uses_it_and_tests_notice_changes(tmp_path):
     failed = {item.node.name for item in project.attempt("build").result if item.status == "fail"}
     assert failed == {"bin2sql_parity_b", "bin2sql_parity_c", "bin2sql_drift_is_small"}
 
-    bin2sql.generate_dbt(refitted.split("a", 9), "duckdb", tmp_path, force=True)
+    generate(refitted.split("a", 9), force=True)
     assert "recount" in project.attempt("run", "--select=bin2sql_drift").result[0].message
 
 
-def test_no_selection_stores_values_from_a_model_that_was_not_rebuilt(tmp_path):
+def test_no_order_of_refit_and_builds_stores_wrong_or_mixed_rows(tmp_path):
     with duckdb.connect(duckdb_output(tmp_path)["path"]) as connection:
         warehouse = DuckDBWarehouse(DuckDB(connection), tmp_path)
         refit_suite.require_no_stale_values(Project(tmp_path), warehouse)

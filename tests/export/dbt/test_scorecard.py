@@ -16,8 +16,8 @@ def test_models_give_the_exact_totals_and_the_tests_find_an_edit(tmp_path):
     project = Project(tmp_path)
     with duckdb.connect(duckdb_output(tmp_path)["path"]) as connection:
         require_agreement(project, DuckDBWarehouse(DuckDB(connection), tmp_path))
-        macros = tmp_path / "macros" / "bin2sql" / "risk" / "risk_score.sql"
-        macros.write_text(macros.read_text("utf-8").replace("É01", "É02"), "utf-8")
+        for macros in tmp_path.glob("macros/bin2sql/risk/risk_score*.sql"):
+            macros.write_text(macros.read_text("utf-8").replace("É01", "É02"), "utf-8")
         tests = project.attempt("test", "--select", "risk_score_parity", "risk_scored_parity")
     assert [item.status for item in tests.result] == ["fail", "fail"]
 

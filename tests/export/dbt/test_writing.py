@@ -85,7 +85,7 @@ def test_a_users_file_is_never_overwritten(folder):
     (folder / "models/bin2sql/dim_region_group.sql").write_text("select 'mine'")
     before = contents(folder)
     with pytest.raises(Bin2SqlError, match=r"dim_region_group\.sql was not written by bin2sql"):
-        generate(folder, KM, REGION)
+        generate(folder, KM, REGION, join_tables=True)
     assert contents(folder) == before
 
 

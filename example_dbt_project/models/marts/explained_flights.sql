@@ -1,0 +1,1 @@
+{{ lateness_scored(ref('stg_flights')) }}
