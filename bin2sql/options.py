@@ -4,9 +4,11 @@ Each field is declared once. It is a keyword in Python, a flag of the same name 
 line and, for `fit`, a key of a recipe. A field that is None is left to the spec.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 Record = TypeVar("Record")
@@ -229,3 +231,19 @@ class CutoffOptions:
 
 FIT_RECORDS = (TargetOptions, RowOptions, FitOptions)
 RECORDS = (*FIT_RECORDS, CardOptions, CutoffOptions)
+
+
+def as_items(value: Any) -> list[Any]:
+    """The items of an option that takes a list. A text or a number is one, and None is none."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def is_number(value: object) -> bool:
+    """Whether an option's value is a finite number. True and False are not."""
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def is_whole(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)

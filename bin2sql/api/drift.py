@@ -5,6 +5,7 @@ from typing import Unpack
 
 from bin2sql.api.spec import Spec
 from bin2sql.monitoring.results import Drift
+from bin2sql.options import as_items
 from bin2sql.spec.binning import require_spec
 from bin2sql.spec.records import MAX_PSI
 from bin2sql.workflow.drift import measure_drift
@@ -33,5 +34,5 @@ def drift(
     no points counts only if it is among `features`, which names the only ones to measure.
     """
     require_spec(spec)
-    named = [features] if isinstance(features, str) else list(features)
-    return measure_drift(spec, Rows.of(data, options, NewRowKeywords), by, every, max_psi, named)
+    rows = Rows.of(data, options, NewRowKeywords)
+    return measure_drift(spec, rows, by, every, max_psi, as_items(features))

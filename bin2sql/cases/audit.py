@@ -12,6 +12,7 @@ from bin2sql.cases.findings import Finding, Inspection, other_column
 from bin2sql.cases.lineage import Lineage
 from bin2sql.cases.scripts import Script, WrittenCase
 from bin2sql.cases.steps import SeveralInputs
+from bin2sql.errors import several
 
 _SILENCING = re.compile(r"(?:--|/\*|#)\s*bin2sql:\s*ignore\s+([\w, ]+)")
 _FINDING_KEYS = ("kind", "name", "file", "line", "input", "example", "result", "message", "rows")
@@ -54,15 +55,15 @@ class Audit:
 
     @property
     def verdict(self) -> str:
-        counts = [f"{counted(len(self.findings), 'finding')} in {counted(self.read, 'CASE')}"]
+        counts = [f"{several(len(self.findings), 'finding')} in {several(self.read, 'CASE')}"]
         if self.files > 1:
             counts[0] += f" of {self.files:,} files"
         if self.silenced:
             counts.append(f"{self.silenced:,} silenced")
         if self.passed_over:
-            counts.append(f"{counted(len(self.passed_over), 'CASE')} passed over")
+            counts.append(f"{several(len(self.passed_over), 'CASE')} passed over")
         if self.errors:
-            counts.append(counted(len(self.errors), "error"))
+            counts.append(several(len(self.errors), "error"))
         return f"{'OK' if self.ok else 'FAILED'}: {'; '.join(counts)}."
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,10 +104,6 @@ class Audit:
 def passed_over(written: WrittenCase, reason: str, file: str | None) -> Remark:
     sentence = f"passed over {written.name or 'a CASE'}, which {reason}."
     return Remark(file, written.line, written.name, sentence)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _findings(written: WrittenCase, lineage: Lineage) -> list[Finding]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from bin2sql.options import as_items
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.rules import MISSING, RARE, UNSEEN, Edge, Groups, Intervals, Rule, special_id
 from bin2sql.spec.score_columns import usual_kinds
@@ -41,6 +42,6 @@ def branches(rule: Rule) -> Iterator[Branch]:
 
 def record_values(spec: Binning, value: str | Iterable[str]) -> list[str]:
     """The choices of `--value`. By default they are a scorecard's totals, or with none the ids."""
-    if names := [value] if isinstance(value, str) else list(value):
+    if names := as_items(value):
         return list(dict.fromkeys(names))
     return [kind.name for kind in usual_kinds(spec.scorecard)] if spec.scorecard else ["id"]

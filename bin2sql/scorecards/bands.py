@@ -4,15 +4,15 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from bin2sql.errors import Bin2SqlError, listing
 from bin2sql.messages import notes
+from bin2sql.options import as_items, is_whole
 from bin2sql.scorecards.points import ScoredCard, equal_bands, whole
-from bin2sql.scorecards.scale import as_items, checked_probability, is_cleared
+from bin2sql.scorecards.scale import checked_probability, is_cleared
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.score_columns import band_cuts
 from bin2sql.spec.score_transform import probabilities
@@ -58,11 +58,7 @@ class Bands:
         if isinstance(bands, Iterable):
             cuts: Any = score_bands(bands).cuts
             return cls(cuts=cuts)
-        if (
-            isinstance(bands, bool)
-            or not isinstance(bands, Integral)
-            or not 1 <= int(bands) <= MOST_BANDS
-        ):
+        if not (is_whole(bands) and 1 <= bands <= MOST_BANDS):
             raise Bin2SqlError(
                 f"{flag('--bands')} takes a whole number from 1 to {MOST_BANDS}, or the cuts "
                 f"between them, and not {bands!r}."

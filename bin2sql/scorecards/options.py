@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 
 from bin2sql.errors import Bin2SqlError
+from bin2sql.options import as_items, is_number, is_whole
 from bin2sql.scorecards.bands import Bands
 from bin2sql.scorecards.scale import Scale
 from bin2sql.spec.scorecard import Scorecard
@@ -37,8 +37,7 @@ class Settings:
             k: v for k, v in {**recorded, **options}.items() if k in _PLAIN_KEYS
         }
         for key in chosen.keys() & {"keep", "exclude"}:
-            names = [chosen[key]] if isinstance(chosen[key], str) else chosen[key]
-            chosen[key] = tuple(dict.fromkeys(filter(None, names)))
+            chosen[key] = tuple(dict.fromkeys(filter(None, as_items(chosen[key]))))
         return cls(Scale.of(options, last), Bands.of(options, last), **chosen)
 
     def __post_init__(self) -> None:
@@ -68,14 +67,13 @@ _PLAIN_KEYS = {field.name for field in fields(Settings)} - {"scale", "bands"}
 
 
 def _require_count(option: str, value: Any, least: int, most: int | None) -> None:
-    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not (is_whole and least <= value <= (most or value)):
+    if not (is_whole(value) and least <= value <= (most or value)):
         span = f"from {least} to {most}" if most else f"of {least} or more"
         raise Bin2SqlError(f"{option} takes a whole number {span}, and not {value!r}.")
 
 
 def _require_fraction(option: str, value: Any) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+    if not (is_number(value) and 0 < value <= 1):
         raise Bin2SqlError(
             f"{option} takes a number above 0 and up to 1, which sets no limit, and not {value!r}."
         )

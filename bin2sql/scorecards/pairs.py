@@ -61,8 +61,8 @@ class _Table:
         down, across = (spans_of(size) for size in self.amounts.shape[1:])
         totals = rectangle_totals(self.amounts, down, across)
         large = totals[2] >= _LEAST_SHARE * self.amounts[2].sum()
-        worth = np.where(large, _gain(totals) - _LEAF_COST, -np.inf)
-        rectangles = best_rectangles(worth, down, across, _LEAVES)
+        net_gains = np.where(large, _gain(totals) - _LEAF_COST, -np.inf)
+        rectangles = best_rectangles(net_gains, down, across, _LEAVES)
         gains = [
             _gain(self.amounts[:, rows, columns].sum(axis=(1, 2))) for rows, columns in rectangles
         ]

@@ -83,10 +83,9 @@ class PlainFit:
                 break
             removed[weakest] = p
             coefficients, errors = last.optimum(removed), self._errors_without(removed)
+        names = [candidate.name for candidate in last.candidates]
         return {
-            last.candidates[
-                place - 1
-            ].name: f"its p-value was about {p:.2g}, which is over {most:g}"
+            names[place - 1]: f"its p-value was about {p:.2g}, which is over {most:g}"
             for place, p in removed.items()
         }
 

@@ -1,12 +1,13 @@
 """What a user may choose about a card's scale: its odds or range, its direction and its rate."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.messages import notes
+from bin2sql.options import as_items, is_number
 from bin2sql.spec.records import Target
 from bin2sql.spec.scorecard import MAX_SCORE, MAX_SPAN, Scaling, Scorecard
 from bin2sql.wording import flag, switch
@@ -80,15 +81,8 @@ def is_cleared(value: object) -> bool:
     return isinstance(value, str | list | tuple) and not value
 
 
-def as_items(value: Any) -> list[Any]:
-    """The items of an option that takes a list. A text or a number is one item."""
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
 def checked_probability(flag: str, value: Any) -> float:
-    if not (
-        isinstance(value, Real) and _LEAST_PROBABILITY <= float(value) <= 1 - _LEAST_PROBABILITY
-    ):
+    if not (is_number(value) and _LEAST_PROBABILITY <= value <= 1 - _LEAST_PROBABILITY):
         raise Bin2SqlError(
             f"{flag} takes a probability from 0.000001 to 0.999999, such as 0.05 for 5%, and not "
             f"{value!r}."

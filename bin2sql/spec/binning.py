@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 
 from bin2sql.errors import Bin2SqlError, listing, unknown
 from bin2sql.naming import matching
+from bin2sql.options import as_items
 from bin2sql.spec.feature import Feature, stale_card
 from bin2sql.spec.outputs import POINTS
 from bin2sql.spec.plan import Plan
@@ -75,8 +76,7 @@ class Binning:
 
     def select(self, names: str | Iterable[str]) -> Self:
         """Only the named features, or all of them if none is named."""
-        names = [names] if isinstance(names, str) else names
-        chosen = {name: self.feature(name) for name in names}
+        chosen = {name: self.feature(name) for name in as_items(names)}
         if self.scorecard:  # whose reasons break ties by the spec's order
             chosen = {name: feature for name, feature in self.features.items() if name in chosen}
         return replace(self, features=chosen) if chosen else self

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from bin2sql.errors import Bin2SqlError, unknown
+from bin2sql.options import as_items
 from bin2sql.spec.labels import Bin
 from bin2sql.spec.records import Statistics
 from bin2sql.wording import command
@@ -133,7 +134,7 @@ def stored_kinds(features: Iterable[Binned]) -> list[OutputKind]:
 
 def output_kinds(values: str | Iterable[str]) -> list[OutputKind]:
     """The kinds with these names, checked and without repeats. No name at all means the id."""
-    names = dict.fromkeys([values] if isinstance(values, str) else values) or ["id"]
+    names = dict.fromkeys(as_items(values)) or ["id"]
     for name in names:
         if name not in KINDS:
             raise unknown("value", name, KINDS)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from bin2sql.errors import Bin2SqlError, unknown
+from bin2sql.options import as_items
 from bin2sql.spec.feature import Feature, columns_read, stale_card
 from bin2sql.spec.outputs import ID, KINDS, POINTS, VALUE, Output
 from bin2sql.spec.score_columns import TOTAL_KINDS, Scoring, Total, TotalKind
@@ -113,7 +114,7 @@ class Plan:
 
 def value_names(values: str | Iterable[str]) -> list[str]:
     """The choices for `value`, checked and without repeats. None at all means the id."""
-    names = list(dict.fromkeys([values] if isinstance(values, str) else values)) or [ID.name]
+    names = list(dict.fromkeys(as_items(values))) or [ID.name]
     for name in names:
         if name not in VALUES:
             raise unknown("value", name, VALUES)

@@ -13,6 +13,7 @@ from bin2sql.errors import Bin2SqlError
 from bin2sql.export.header import COMMENTS, dialect_named_in, header_lines, without_header
 from bin2sql.export.python import module_text
 from bin2sql.messages import progress
+from bin2sql.options import as_items
 from bin2sql.parity.against import comparisons, text_columns, try_against
 from bin2sql.parity.check_in_engine import EngineTable
 from bin2sql.parity.check_in_memory import try_card_probes, try_probes, try_rows
@@ -138,7 +139,7 @@ def _wanted(
     spec: Binning, chosen: Binning, value: str | Iterable[str], result: CheckResult
 ) -> tuple[list[str], Scoring | None]:
     """The kinds of features' own outputs to check, or none for the usual ones, and the totals."""
-    if names := [value] if isinstance(value, str) else list(value):
+    if names := as_items(value):
         of_features = [name for name in value_names(names) if name not in TOTAL_KINDS]
         totals = [name for name in names if name in TOTAL_KINDS]
         if VALUE.name in of_features:

@@ -8,6 +8,7 @@ from bin2sql.errors import Bin2SqlError, listing, unknown
 from bin2sql.fitting.settings.choices import Recipe
 from bin2sql.messages import notes
 from bin2sql.naming import matching
+from bin2sql.options import as_items
 from bin2sql.sources.base import Source
 from bin2sql.spec.binning import AnySpec, Binning
 from bin2sql.spec.expressions.expression import columns_of
@@ -20,10 +21,7 @@ _EXCLUDED, _PROTECTED = "it is excluded", "it is protected"
 
 def as_texts(typed: Any) -> list[str]:
     """One name, several or None, as a list."""
-    if typed is None:
-        return []
-    several = isinstance(typed, Iterable) and not isinstance(typed, str)
-    return [str(name) for name in (typed if several else [typed])]
+    return [str(name) for name in as_items(typed)]
 
 
 def with_patterns(recorded: Sequence[str], typed: Any, known: Sequence[str]) -> tuple[str, ...]:

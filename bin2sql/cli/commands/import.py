@@ -8,7 +8,7 @@ import click
 
 from bin2sql.cli.options import spec_option, type_option
 from bin2sql.cli.printing import emit, table
-from bin2sql.errors import Bin2SqlError, listing
+from bin2sql.errors import Bin2SqlError, listing, several
 from bin2sql.masking import printable
 from bin2sql.spec.values import ValueType
 
@@ -37,7 +37,6 @@ def command(
       bin2sql import bands.sql --dialect oracle
       bin2sql import score.hql --dialect hive --type age=integer --spec score.yml
     """
-    from bin2sql.cases.audit import counted
     from bin2sql.cases.scripts import Language
     from bin2sql.cli.saving import existing_spec, say_written
     from bin2sql.workflow.audit import read_script
@@ -53,9 +52,9 @@ def command(
         for name, output in imported.outputs.items()
     ]
     parts = [table(["in the SQL", "in the spec"], lines, left=(0, 1))] if lines else []
-    what = counted(len(imported.spec.features), "feature")
+    what = several(len(imported.spec.features), "feature")
     what += " and a scorecard" if imported.spec.scorecard else ""
-    verdict = f"Imported {what}, with 0 mismatches in {counted(imported.probes, 'probe')}."
+    verdict = f"Imported {what}, with 0 mismatches in {several(imported.probes, 'probe')}."
     emit("\n\n".join([*parts, "\n".join([*map(printable, imported.remarks), verdict])]))
     say_written(spec_path, "show")
 
