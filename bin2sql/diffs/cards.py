@@ -7,7 +7,7 @@ from bin2sql.diffs.changes import scaling_text
 from bin2sql.errors import listing
 from bin2sql.reports.scorecard_tables import SAMPLE_WORDS, measured_sets
 from bin2sql.spec.feature import FeaturePoints
-from bin2sql.spec.scorecard import Scorecard
+from bin2sql.spec.scorecard import Performance, Scorecard
 
 _MOST_NAMED = 5
 
@@ -36,10 +36,17 @@ class GiniMove:
     sample: str
     old: float | None
     new: float | None
+    other_rows: bool  # whether the two are of different numbers of rows
+
+    @classmethod
+    def between(cls, sample: str, old: Performance | None, new: Performance | None) -> Self:
+        other_rows = bool(old and new and old.rows != new.rows)
+        return cls(sample, old.gini if old else None, new.gini if new else None, other_rows)
 
     def __str__(self) -> str:
         old, new = ("not measured" if x is None else f"{x:z.4f}" for x in (self.old, self.new))
-        return f"Gini, {SAMPLE_WORDS[self.sample]}: {old} -> {new}."
+        caveat = ", on other rows" if self.other_rows else ""
+        return f"Gini, {SAMPLE_WORDS[self.sample]}: {old} -> {new}{caveat}."
 
 
 @dataclass(frozen=True)
@@ -59,10 +66,7 @@ class CardChanges:
     def between(cls, old: Scorecard, new: Scorecard) -> Self:
         in_both = [name for name in new.features if name in old.features]
         moves = [_largest_move(name, old.features[name], new.features[name]) for name in in_both]
-        old_ginis, new_ginis = (
-            {sample: figures.gini for sample, figures in measured_sets(card).items()}
-            for card in (old, new)
-        )
+        before, after = measured_sets(old), measured_sets(new)
         return cls(
             added=tuple(name for name in new.features if name not in in_both),
             removed=tuple(name for name in old.features if name not in in_both),
@@ -71,8 +75,8 @@ class CardChanges:
             new_base=new.base,
             moves=tuple(sorted((move for move in moves if move.size), key=lambda move: -move.size)),
             ginis=tuple(
-                GiniMove(sample, old_ginis.get(sample), new_ginis.get(sample))
-                for sample in new_ginis | old_ginis
+                GiniMove.between(sample, before.get(sample), after.get(sample))
+                for sample in after | before
             ),
             same_points=old.base == new.base and _points(old) == _points(new),
         )

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from importlib.metadata import PackageNotFoundError, version
 
+from bin2sql.errors import several
 from bin2sql.reports import tables
 from bin2sql.reports.evidence import Evidence
-from bin2sql.reports.model import Code, Finding, Report, Section, Text, anchor_of, linked, several
+from bin2sql.reports.model import Code, Finding, Report, Section, Text, anchor_of, linked
 from bin2sql.reports.sections.controls import edits_section, left_out_section, limits_section
 from bin2sql.reports.sections.correlations import correlations_section
 from bin2sql.reports.sections.cutoffs import cutoffs_section

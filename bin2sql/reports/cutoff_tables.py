@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from bin2sql.errors import listing
+from bin2sql.errors import listing, several
 from bin2sql.reports.formatting import cell, percentage
-from bin2sql.reports.model import several
 from bin2sql.reports.table_model import Marked, Record
 from bin2sql.scorecards.cutoffs import (
     FEWEST_ROWS,

@@ -35,8 +35,7 @@ class Dataset:
     drift: Drift | None = None
     periods: Drift | None = None
     scores: ScoreTally | None = None
-    all_scores: ScoreTally | None = None  # with the rows that have no target, if there are any
-    for_cutoffs: ScoredRows | None = None
+    all_scores: ScoredRows | None = None  # with the rows that have no target, and by group
 
     @property
     def whole(self) -> Tally:

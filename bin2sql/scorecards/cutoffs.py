@@ -10,6 +10,7 @@ import numpy as np
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.options import CutoffOptions
+from bin2sql.scorecards.scale import checked_probability
 from bin2sql.spec.scorecard import Scorecard
 from bin2sql.spec.transform import Array
 from bin2sql.wording import flag
@@ -122,7 +123,7 @@ class ScoredRows:
 
 def require_sound(options: CutoffOptions, card: Scorecard) -> None:
     """Refuse options that are known to be wrong before any row is read."""
-    accept, at, base_rate = options.accept, options.at, options.base_rate
+    accept, at = options.accept, options.at
     if accept is not None and at is not None:
         raise Bin2SqlError(
             f"{flag('--accept')} and {flag('--at')} each choose the cut-off. Give one of them."
@@ -136,10 +137,8 @@ def require_sound(options: CutoffOptions, card: Scorecard) -> None:
             f"{flag('--at')} is a whole score from {card.lowest} to {card.highest}, not {at!r}. "
             f"For a share of the rows, give {flag('--accept')}."
         )
-    if base_rate is not None and not (_is_number(base_rate) and 0 < base_rate < 1):
-        raise Bin2SqlError(
-            f"{flag('--base-rate')} is between 0 and 1, such as 0.02, not {base_rate!r}."
-        )
+    if options.base_rate is not None:
+        checked_probability(flag("--base-rate"), options.base_rate)
     if (options.gain is None) != (options.loss is None):
         raise Bin2SqlError(
             f"profit needs both {flag('--gain')} and {flag('--loss')}. Either of them may be 0."

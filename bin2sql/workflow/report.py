@@ -179,28 +179,21 @@ class _Measurer:
             evidence.gaps.append(gap)
             notes.info(gap)
         is_scored = spec.scorecard is not None and not spec.stale_points
-        card_features = [
-            feature for feature in spec.features.values() if is_scored and feature.points
-        ]
         correlated = []
         if not evidence.datasets:
             correlated = _features_to_correlate(spec, isinstance(source, EngineSource))
-        if features := list(
-            {feature.name: feature for feature in (*card_features, *correlated)}.values()
-        ):
-            with binned_rows(source, features, _two_classes(dataset.target)) as rows:
+        features = {name: f for name, f in spec.features.items() if is_scored and f.points}
+        features |= {feature.name: feature for feature in correlated}
+        if features:
+            with binned_rows(source, list(features.values()), _two_classes(dataset.target)) as rows:
                 if correlated:
                     evidence.correlations = _correlations(rows, spec, correlated, dataset.name)
                 if is_scored:
                     dataset = replace(dataset, scores=self._scores(rows))
-        if is_scored and dataset.without_target:
-            with binned_rows(source, card_features, Target(weight=dataset.target.weight)) as rows:
-                values, cells = points.scores_of(rows, spec)
-            dataset = replace(dataset, all_scores=ScoreTally(values, cells.tally))
         if is_scored:
             counter = CutoffCounter(spec, evidence.cutoff)
             scored = counter.of_source(source, source, dataset.name, dataset.origin)
-            dataset = replace(dataset, for_cutoffs=scored)
+            dataset = replace(dataset, all_scores=scored)
         evidence.datasets[dataset.name] = dataset
 
     def _scores(self, rows: BinnedRows) -> ScoreTally:

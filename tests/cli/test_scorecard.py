@@ -327,3 +327,5 @@ def test_a_refit_says_what_changed(cli, printed):
     assert changes["scale"] == [scale, f"{scale}, reversed"]
     assert (changes["added"], changes["removed"], changes["old_base"]) == (["region"], [], 1)
     assert changes["ginis"][0]["old"] is None
+    said = cli("scorecard", "--where", "age < 70").stdout
+    assert re.search(r"Gini, fitted: [\d.]+ -> [\d.]+, on other rows", said)

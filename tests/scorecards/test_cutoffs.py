@@ -281,7 +281,7 @@ def test_a_features_bins_are_its_groups():
         ({"gain": "lost", "loss": 1}, f"no finite number for {(ROWS.bad == 0).sum()} of the non-e"),
         ({"gain": "amount", "loss": "refund"}, "Give each loss as a positive number"),
         ({"gain": "sex", "loss": 1}, "holds text values"),
-        ({"base_rate": 1}, "between 0 and 1"),
+        ({"base_rate": 1}, "takes a probability from"),
         ({"against": OLD}, "Give `accept` or `at`"),
         ({"against": OLD.split("x", 20), "at": 120}, "`against`: the scorecard is stale"),
         ({"against": Spec({}), "at": 120}, "`against`: the spec has no scorecard"),

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from bin2sql.errors import several
 from bin2sql.reports.evidence import DEVELOPMENT, Evidence
-from bin2sql.reports.model import Finding, Section, Text, anchor_of, linked, several
+from bin2sql.reports.model import Finding, Section, Text, anchor_of, linked
 from bin2sql.reports.table_model import Mark, Marked, Table, table_of
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.constraints import Verdict, judged_limits

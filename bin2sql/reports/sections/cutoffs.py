@@ -24,7 +24,7 @@ def cutoffs_section(spec: Binning, evidence: Evidence) -> Section | None:
     if (card := spec.scorecard) is None:
         return None
     section = Section("cutoffs", "Cut-offs")
-    samples = {name: d.for_cutoffs for name, d in evidence.datasets.items() if d.for_cutoffs}
+    samples = {name: d.all_scores for name, d in evidence.datasets.items() if d.all_scores}
     if not samples:
         if evidence.cutoff == CutoffOptions() and not spec.protected:
             return None

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bin2sql.errors import listing
+from bin2sql.errors import listing, several
 from bin2sql.monitoring.results import Drift, FeatureDrift, Period, ScoreDrift
 from bin2sql.reports.charts import Plot, Series
 from bin2sql.reports.drift_tables import moves_text, responsible_text, state_text
 from bin2sql.reports.evidence import Dataset, Evidence
 from bin2sql.reports.formatting import percentage
-from bin2sql.reports.model import Finding, Section, Text, anchor_of, linked, several
+from bin2sql.reports.model import Finding, Section, Text, anchor_of, linked
 from bin2sql.reports.table_model import Mark, Marked, Record, Table, table_of
 from bin2sql.spec.drift_limits import MIN_ROWS, state_of
 from bin2sql.spec.feature import Feature

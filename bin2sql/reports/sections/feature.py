@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from bin2sql.errors import several
 from bin2sql.reports import tables
 from bin2sql.reports.cautions import cautions
 from bin2sql.reports.charts import Plot, Series
 from bin2sql.reports.cross_tables import heat_maps
 from bin2sql.reports.evidence import Dataset, Evidence
 from bin2sql.reports.formatting import shown
-from bin2sql.reports.model import Categories, Drawing, Finding, Section, Text, anchor_of, several
+from bin2sql.reports.model import Categories, Drawing, Finding, Section, Text, anchor_of
 from bin2sql.reports.performance import sample_bins
 from bin2sql.reports.sections.controls import limits_table
 from bin2sql.reports.sections.drift import add_periods, psi_by_bin, stability_table

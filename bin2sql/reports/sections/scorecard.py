@@ -231,22 +231,22 @@ def _bands(
     card: Scorecard, dataset: Dataset, cuts: Sequence[int], calibration: Calibration | None
 ) -> list[Record]:
     """Return a record for each band, from the lowest scores up, and then one of the totals."""
-    assert dataset.scores
+    assert dataset.scores and dataset.all_scores
     scores, tally = dataset.scores.values, dataset.scores.tally
     labels = [item.label for item in (card.bands or score_bands(cuts, None)).bins if item.id >= 0]
     places = np.searchsorted(cuts, scores, "right")
     # Rows with no target are in a band's size, though not in its rates.
-    everyone = dataset.all_scores or dataset.scores
-    sizes = everyone.tally.pooled(np.searchsorted(cuts, everyone.values, "right"), len(labels))
+    everyone = dataset.all_scores.cells
+    all_places = np.searchsorted(cuts, everyone.scores, "right")
     tests = [*calibration.by_band(tally, cuts), calibration.overall(tally)] if calibration else []
 
-    def band_record(place: int, label: str, in_band: Array, size: Tally) -> Record:
+    def band_record(place: int, label: str, in_band: Array, all_in_band: Array) -> Record:
         rows_with_target = round(tally.rows[:, in_band].sum())
         record = {
             "band": label,
-            "rows": int(size.rows.sum()),
-            "share": float(size.weights.sum() / sizes.weights.sum()),
-            "with_target": rows_with_target if dataset.all_scores else None,
+            "rows": round(everyone.rows[all_in_band].sum()),
+            "share": everyone.share(all_in_band),
+            "with_target": rows_with_target if dataset.without_target else None,
         }
         if not rows_with_target or dataset.target.kind != "binary":
             return record
@@ -260,12 +260,12 @@ def _bands(
 
     records = []
     for place, label in enumerate(labels):
-        record = band_record(place, label, places == place, sizes.take(slice(place, place + 1)))
+        record = band_record(place, label, places == place, all_places == place)
         if _has_both_classes(dataset):
             events, as_risky = tally.weights[1], card.risks(places) >= card.risks(place)
             record["cumulative_event_share"] = float(events[as_risky].sum() / events.sum())
         records.append(record)
-    return [*records, band_record(len(labels), "total", places >= 0, sizes)]
+    return [*records, band_record(len(labels), "total", places >= 0, all_places >= 0)]
 
 
 def _outcomes(tally: Tally, weighted: bool) -> Record:
