@@ -32,6 +32,7 @@ from bin2sql.sql.dialects.dialect import Dialect
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:.+)?")
 _DOUBLE_EXACT = 2**53
 _FLOAT_EXACT = 2**24
+_LARGEST_INTEGER = 2**64
 _MICROSECOND = timedelta(microseconds=1)
 # These are NULL just where the column within them is.
 _KEEPING_NULL = (
@@ -212,7 +213,8 @@ def with_plain_integers(branches: list[Branch], dialect: Dialect) -> list[Branch
     sides = {"<": "left", "<=": "right"}
     edges = sorted({(t[1][0], sides[t[0]]) for t in tests if t[0] in sides})
     lists = [tuple(numbers) for operator, numbers in tests if operator == "in"]
-    if not any(abs(number) > _FLOAT_EXACT for _, numbers in tests for number in numbers):
+    largest = max((abs(number) for _, numbers in tests for number in numbers), default=0)
+    if not _FLOAT_EXACT < largest <= _LARGEST_INTEGER:
         return None
     closed: Any = tuple(side for _, side in edges)
     rule = Intervals("integer", tuple(cut for cut, _ in edges), closed, special=tuple(lists))

@@ -80,7 +80,8 @@ class Inspection:
 
     def finding(self, kind: Kind, step: Step, touched: int, message: str) -> Finding:
         """A finding at a step. `message` follows a sentence that gives the example."""
-        example, result = self._example(touched)
+        piece = self.clearest(touched)
+        example, result = self._example(piece), self.case.end_of[piece].result
         subject = self.script.shown(self.case.input)
         if isinstance(result, exp.Expr):
             result = spelled = self.script.shown(result)
@@ -92,18 +93,21 @@ class Inspection:
         shown = (subject, plain(example), plain(result), message)
         return Finding(kind, self.name, line, *shown, case=self.case, touched=touched)
 
-    def _example(self, touched: int) -> tuple[Any, Any]:
-        """A value among some pieces, and what it gets."""
+    def clearest(self, touched: int) -> int:
+        """The piece among some that makes the best example. That of NULL is the last resort."""
         pieces, values = self.pieces, touched & self.pieces.values
         if not values:
-            return None, self.case.end_of[-1].result
+            return pieces.count
         if self.case.is_ordered:
-            piece = next(members(values & pieces.whole or values))
-            return pieces.example(piece), self.case.end_of[piece].result
-        piece = next((piece for piece in members(values) if piece % 2), next(members(values)))
-        if piece % 2 or self.case.is_numeric:
-            return pieces.example(piece), self.case.end_of[piece].result
-        return "any other value", self.case.end_of[piece].result
+            return next(members(values & pieces.whole or values))
+        return next((piece for piece in members(values) if piece % 2), next(members(values)))
+
+    def _example(self, piece: int) -> Any:
+        if piece == self.pieces.count:
+            return None
+        if piece % 2 or self.case.is_ordered or self.case.is_numeric:
+            return self.pieces.example(piece)
+        return "any other value"
 
     def _possible(self, pieces: int) -> int:
         """Some pieces, less those of fractions if the input has none."""
@@ -122,7 +126,7 @@ class Inspection:
             if not step.takes and not step.is_else:
                 message = "no value meets this branch's condition."
                 if step.claims:
-                    taker = self._line(self._first_taker(steps, step.claims))
+                    taker = self._line_that_takes(steps, step.claims)
                     message = f" from line {taker}, and no value is left for this branch."
                 yield self.finding("unreachable", step, step.claims, message)
             elif step.takes:
@@ -136,7 +140,7 @@ class Inspection:
                     if self._is_rung_below(earlier, step):
                         shared &= ~earlier.claims
                 if shared := self._possible(shared):
-                    taker = self._line(self._first_taker(steps, shared))
+                    taker = self._line_that_takes(steps, shared)
                     message = f" from line {taker}, though this branch claims it too."
                     yield self.finding("overlap", step, shared, message)
 
@@ -147,14 +151,9 @@ class Inspection:
             return False
         return inner & -inner == outer & -outer or inner.bit_length() == outer.bit_length()
 
-    def _first_taker(self, steps: Sequence[Step], pieces: int) -> Step:
-        example = self._example(pieces)[0]
-        holding = (p for p in members(pieces) if self._example(1 << p)[0] == example)
-        piece = 1 << next(holding)
-        return next(step for step in steps if step.takes & piece)
-
-    def _line(self, step: Step) -> int:
-        return self.script.line_of(step.branch)
+    def _line_that_takes(self, steps: Sequence[Step], pieces: int) -> int:
+        piece = 1 << self.clearest(pieces)
+        return self.script.line_of(next(step for step in steps if step.takes & piece).branch)
 
     def _left_over(self) -> Iterator[Finding]:
         """The mistakes among the values that no WHEN takes."""
@@ -318,7 +317,7 @@ def other_column(reading: Reading, name: str | None, lineage: Lineage) -> Findin
 
     inspection = Inspection(case, name, lineage)
     finding = inspection.finding("other_column", suspect, touched, "")
-    piece = touched & -touched if finding.example is None else _piece_of(case, finding.example)
+    piece = 1 << inspection.clearest(touched)
     instead = next(step for step in case.steps if step is not suspect and step.claims & piece)
     if meaning(odd[0].input) == meaning(usual[0].input):  # of two tables
         names = [tests[0].input.sql(comments=False) for tests in (odd, usual)]
@@ -329,13 +328,6 @@ def other_column(reading: Reading, name: str | None, lineage: Lineage) -> Findin
         f"{as_sql(suspect.result)}."
     )
     return finding
-
-
-def _piece_of(case: Case, example: Any) -> int:
-    pieces = range(case.pieces.count)
-    if case.is_ordered:
-        return 1 << next(p for p in pieces if plain(case.pieces.example(p)) == example)
-    return 1 << case.pieces.number.get(example, 0)
 
 
 def _is_like_the_rest(case: Case, suspect: Step, usual: Sequence[Any], odd: Sequence[Any]) -> bool:

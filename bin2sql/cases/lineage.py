@@ -52,6 +52,7 @@ class Lineage:
     def __init__(self, script: Script) -> None:
         self.script = script
         self._steps = 0
+        self._outputs: dict[tuple[int, str], exp.Expr | None] = {}  # by a query's id and a name
 
     def definition(self, column: exp.Column) -> exp.Expr | None:
         """The SQL with which the script gives a column its values, if that is certain."""
@@ -113,6 +114,12 @@ class Lineage:
         return None
 
     def _from_query(self, filling: _Filling, name: str) -> exp.Expr | None:
+        key = id(filling.query), name
+        if key not in self._outputs:
+            self._outputs[key] = self._output(filling, name)
+        return self._outputs[key]
+
+    def _output(self, filling: _Filling, name: str) -> exp.Expr | None:
         select = filling.query
         if not isinstance(select, exp.Select):
             return None

@@ -29,6 +29,12 @@ MAX_NESTING = 32  # brackets and CASEs within each other
 
 _STAND_IN = re.compile(r"bin2sql_variable_(\d+)_", re.IGNORECASE)
 _TAG = "\f"  # stands where a Jinja tag was. To SQL it is a space.
+# A `}}` ends nothing inside Jinja's own strings and mappings, as in a model's `post_hook`.
+_TEMPLATE = re.compile(
+    r"""\{\{ (?: "[^"]*" | '[^']*' | \{ (?: [^{}] | \{[^{}]*\} )*+ \} | [^{}"'] )*+ \}\} | """
+    + VARIABLE.pattern,
+    VARIABLE.flags,
+)
 _NO_SQL = re.compile(r"\{#|\{\{-?\s*config\s*\(")
 _MACRO_CALL = re.compile(r"\{\{(?!-?\s*(?:ref|source|var)\s*\().*\(", re.DOTALL)
 _LAYOUT = re.compile(r"\s*\n\s*")
@@ -46,7 +52,7 @@ _STATEMENT_WORDS = (
     *("SELECT", "WITH", "INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "CREATE", "ALTER"),
     *("DROP", "DECLARE", "SET", "IF", "BEGIN", "END", "EXEC", "PRINT", "USE"),
 )
-_STARTS_CASE = re.compile(r"\bcase\b[^;]{0,200}?\bwhen\b[^;]{0,2000}?\bthen\b", re.IGNORECASE)
+_HAS_CASE = re.compile(r"(?is)(?>.*?\bcase\b)(?>.*?\bwhen\b)(?>.*?\bthen\b).*?\bend\b")
 _QUOTED = (TokenType.STRING, TokenType.HEREDOC_STRING, TokenType.IDENTIFIER, TokenType.RAW_STRING)
 _BY_JINJA = "is put together by Jinja. Give the compiled SQL"
 _SELECT = Token(TokenType.SELECT, "SELECT")  # for a file that holds only some columns
@@ -120,7 +126,7 @@ class Script:
         text = re.sub(r"\r\n?", "\n", text).replace(_TAG, " ")
         self.lines = text.split("\n")
         is_shell = text.startswith("#!")
-        text = VARIABLE.sub(self._hidden, _SHELL_COMMENT.sub("", text) if is_shell else text)
+        text = _TEMPLATE.sub(self._hidden, _SHELL_COMMENT.sub("", text) if is_shell else text)
         if commands := _CLIENT_COMMANDS.get(language.name):
             text = re.sub(rf"(?im)^[ \t]*{commands}$", ";", text)
         with _without_warnings():
@@ -209,7 +215,7 @@ class Script:
                 while unread:
                     unread = self._add_statement(text, unread, may_fail)
                 start = place + 1
-            elif token.token_type in _QUOTED and _STARTS_CASE.search(token.text):
+            elif token.token_type in _QUOTED and _HAS_CASE.match(token.text):
                 # The body of a function, or what a shell script hands to its client.
                 errors = len(self.errors)
                 verbatim = text.rfind(token.text, 0, token.end + 1)

@@ -142,6 +142,7 @@ def test_null_is_no_finding_where_the_script_rules_it_out(rest, expected):
         ("WHEN x < ${cut} THEN 1", "x < ${cut}"),
         ("WHEN x = '{{ var(\"a\") }}' THEN 1", "which is not a constant"),
         ("WHEN x < current_date THEN 1", "which is not a constant"),
+        (f"WHEN x < 1e999 THEN 1 WHEN x < {10**400} THEN 2", "a constant that no spec holds"),
         ("WHEN x < 'm' THEN 1", "puts text in order"),
         ("{% for c in cuts %} WHEN x < 1 THEN 1 {% endfor %}", "is put together by Jinja"),
     ],

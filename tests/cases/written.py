@@ -14,7 +14,8 @@ PLACES = [
     "CREATE VIEW v AS SELECT * FROM (SELECT id, {0} band FROM t) AS s",
     "WITH a AS (SELECT * FROM raw), b AS (SELECT {0} AS band FROM a AS t) SELECT * FROM b",
     "DROP TABLE IF EXISTS ${{db}}.s;\nCREATE TABLE ${{db}}.s AS SELECT {0} band FROM ${{db}}.t;",
-    "{{{{ config(tags=['a']) }}}}\nSELECT {0} AS band FROM {{{{ ref('loans') }}}} AS t\n"
+    "{{{{ config(post_hook='analyze {{{{ this }}}}', meta={{'a': {{'b': 1}}}}) }}}}\n"
+    "SELECT {0} AS band FROM {{{{ ref('loans') }}}} AS t\n"
     "{{% if is_incremental() %}} WHERE id > 5 {{% endif %}}",
 ]
 
