@@ -255,7 +255,7 @@ def test_every_category_has_a_bin_or_a_reason(written):
     assert "Tiny" in listed.locator("dt:has-text('rare') + dd").inner_text()
     said = listed.inner_text()
     assert "Lone" not in said
-    assert "Any other value is in the bin 'rare" in said
+    assert "Any other value of town is in the bin 'rare" in said
     assert "with under 5 rows in a column of over 100 categories" in said
 
 

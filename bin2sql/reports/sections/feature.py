@@ -202,7 +202,8 @@ def _categories(feature: Feature) -> Categories | None:
             for bin_id, label in labels.items()
             if bin_id in members
         ]
-        others.append(f"Any other value is in the bin {labels[part.rule.final_id(UNSEEN)]!r}.")
+        unseen = labels[part.rule.final_id(UNSEEN)]
+        others.append(f"Any other value of {part.name} is in the bin {unseen!r}.")
     if feature.fit and feature.min_listed > 1:
         others.append(
             "A value that looks personal is not listed, and nor is one with under "
