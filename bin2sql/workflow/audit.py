@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from bin2sql.cases.audit import Audit, Remark
@@ -12,9 +11,8 @@ from bin2sql.cases.lineage import Lineage
 from bin2sql.cases.scripts import MAX_BYTES, Language, Script, too_large
 from bin2sql.disk import DBT_PROJECT_FILE, PathLike, exists, read_text
 from bin2sql.errors import Bin2SqlError, unknown
-from bin2sql.messages import notes, progress
+from bin2sql.messages import progress
 from bin2sql.spec.values import TYPES, ValueType
-from bin2sql.wording import flag
 from bin2sql.workflow.rows import Rows
 
 SUFFIXES = (".sql", ".hql")
@@ -64,24 +62,11 @@ def run_audit(sql: str | Sequence[Path], language: Language, rows: Rows) -> Audi
             else:
                 table = _table_read(finding, lineage) if rows.data is None else None
                 by_table.setdefault(table, []).append((finding, lineage))
-    for table, findings in by_table.items():
-        _count(findings, rows, table)
+    if by_table:
+        from bin2sql.workflow.touched_rows import count_by_table
+
+        count_by_table(by_table, rows)
     return audit
-
-
-def _count(findings: list[tuple[Finding, Lineage]], rows: Rows, table: str | None) -> None:
-    """Count on the data that was given, or else on the table that the SQL reads."""
-    from bin2sql.workflow.touched_rows import count_touched
-
-    if rows.data is not None:
-        count_touched(findings, rows)
-    elif table is None:
-        notes.warning(
-            "Some CASEs read no single table, so their rows are not counted. Give "
-            f"{flag('--data')}."
-        )
-    else:
-        count_touched(findings, replace(rows, data=table))
 
 
 def _table_read(finding: Finding, lineage: Lineage) -> str | None:

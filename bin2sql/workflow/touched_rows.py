@@ -1,12 +1,13 @@
 """Counting the rows that an audit's findings touch. The source counts them, as it does bins."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bin2sql.cases.branches import NotRead
 from bin2sql.cases.findings import Finding
 from bin2sql.cases.lineage import Lineage
 from bin2sql.cases.steps import Step
+from bin2sql.engines.opening import open_engine
 from bin2sql.errors import Bin2SqlError
 from bin2sql.importing.case_features import bins_of
 from bin2sql.importing.case_inputs import Inputs
@@ -14,11 +15,30 @@ from bin2sql.messages import notes
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
+from bin2sql.wording import flag
 from bin2sql.workflow.open_rows import open_rows
 from bin2sql.workflow.rows import Rows
 
+Findings = Sequence[tuple[Finding, Lineage]]  # each with that of its script
 
-def count_touched(findings: Sequence[tuple[Finding, Lineage]], rows: Rows) -> None:
+
+def count_by_table(by_table: Mapping[str | None, Findings], rows: Rows) -> None:
+    """Count on the data that was given, or else on each table that the SQL reads."""
+    if rows.data is not None:
+        _count_touched(by_table[None], rows)
+        return
+    with open_engine(rows.engine) as engine:
+        for table, findings in by_table.items():
+            try:
+                if table is None:
+                    raise Bin2SqlError(f"it reads no single table. Give {flag('--data')}.")
+                _count_touched(findings, replace(rows, data=table, engine=engine))
+            except Bin2SqlError as error:  # such as for a model that is not built yet
+                for finding, _ in findings:
+                    _note_uncounted(finding, error)
+
+
+def _count_touched(findings: Findings, rows: Rows) -> None:
     """Give each finding its `rows`, or else note why the data cannot say."""
     marking = []
     for finding, lineage in findings:

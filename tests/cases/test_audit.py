@@ -242,5 +242,7 @@ def test_rows_are_counted_on_data_or_in_the_table_that_is_read_and_nothing_is_ru
     connection.from_arrow(rows).create("t")
     result = audit(f"{FAULTY}; DROP TABLE t", "duckdb", engine=connection, where="x < 1.3")
     assert [finding.rows for finding in result.findings] == [1, 0]
+    two = audit(f"{FAULTY}_unbuilt;\n{FAULTY}", "duckdb", engine=connection)
+    assert [finding.rows for finding in two.findings] == [None, None, 2, 3]
     assert connection.sql("SELECT count(*) FROM t").fetchall() == [(7,)]
     assert [finding.rows for finding in audit(FAULTY, "hive", {"y": [1]}).findings] == [None, None]
