@@ -41,10 +41,15 @@ def base_rate_text(card: Scorecard) -> str | None:
     """Which event rate a calibrated card's figures assume."""
     if card.base_rate is None:
         return None
+    rate = percentage(card.base_rate)
+    if card.measured:
+        calibrated = f"The card is calibrated to an event rate of {rate}, which its probabilities"
+        calibrated += " and predicted rates assume."
+    else:
+        calibrated = f"The card was calibrated to an event rate of {rate}, but was then edited."
     return (
-        f"The card is calibrated to an event rate of {percentage(card.base_rate)}, which its "
-        "probabilities and predicted rates assume. The rows that it was fitted on have their own "
-        "rate, so compare that with the uncalibrated one, from before the calibration."
+        f"{calibrated} The rows that it was fitted on have their own rate, so compare that with "
+        "the uncalibrated one, from before the calibration."
     )
 
 

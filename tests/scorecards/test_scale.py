@@ -145,6 +145,8 @@ def test_the_options_are_recorded_and_can_be_cleared(fitted):
     fitted("fit", "--folds", "0")
     assert fitted("scorecard").stdout.startswith(printed.partition("Since the last card")[0])
     assert Path("bins.yml").read_text() == first
+    Path("edited.yml").write_text(first.replace("  base: ", "  base: 1"))
+    assert "3.00%, but was then edited" in fitted("show", "--spec", "edited.yml").stdout
 
     fitted("scorecard", "--grades", "0.02,0.1", "--labels", "")
     fitted("scorecard", "--grades", "0.02,0.3")
