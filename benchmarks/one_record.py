@@ -4,7 +4,8 @@ import logging
 import warnings
 
 import bin2sql
-from benchmarks.scorecards import theirs, wide_table
+from benchmarks.scorecards import theirs
+from benchmarks.tables import wide_table
 from benchmarks.timing import faster, race
 
 FEATURES, RECORDS, PEER_RECORDS = 15, 2_000, 20

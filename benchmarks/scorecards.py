@@ -12,7 +12,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from interpret.glassbox import ExplainableBoostingClassifier
 from optbinning import BinningProcess, Scorecard
@@ -22,6 +21,7 @@ from sklearn.model_selection import StratifiedKFold
 
 import bin2sql
 from benchmarks.public_tables import DEVELOPMENT, OTHERS, from_files, from_package
+from benchmarks.tables import wide_table
 from benchmarks.timing import faster, race, show
 
 SCALING = {"pdo": 20, "odds": 50, "scorecard_points": 600}
@@ -101,24 +101,6 @@ def quality(title, tables):
         "Mean error of the estimated AUC, against the fitted rows'",
         "{:.4f} against {:.4f}".format(*errors),
     )
-
-
-def wide_table(rows=1_000_000, columns=30):
-    """Numbers and a few texts, which share three factors, so that they overlap as real ones do."""
-    random = np.random.default_rng(0)
-    factors, data, log_odds = random.normal(size=(3, rows)), {}, -2.0
-    most_effect = 0.3 * min(
-        1, (30 / columns) ** 0.5
-    )  # so that many columns do not decide the outcome
-    for place in range(columns):
-        value = 0.5 * factors[place % 3] + random.normal(size=rows)
-        log_odds = log_odds + random.uniform(most_effect / 6, most_effect) * np.tanh(value)
-        if place % 6 == 5:
-            names = np.array([f"code {i}" for i in range(20)], dtype=object)
-            data[f"x{place}"] = pd.Categorical(names[(value * 3 + 10).clip(0, 19).astype(int)])
-        else:
-            data[f"x{place}"] = np.exp(value).round(place % 4 + 1)
-    return pd.DataFrame(data), (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int)
 
 
 def speed(rows, columns):

@@ -36,3 +36,21 @@ def table(rows: int, columns: int = 7, categories: int = 40, seed: int = 0) -> p
     lift = random.normal(0, 0.5, categories)[frame.text.factorize()[0]]
     odds = np.exp(-1.5 + 0.6 * frame.normal + 0.2 * frame.ties + lift)
     return frame.assign(y=(random.random(rows) < odds / (1 + odds)).astype(int))
+
+
+def wide_table(rows=1_000_000, columns=30):
+    """Numbers and a few texts, which share three factors, so that they overlap as real ones do."""
+    random = np.random.default_rng(0)
+    factors, data, log_odds = random.normal(size=(3, rows)), {}, -2.0
+    most_effect = 0.3 * min(
+        1, (30 / columns) ** 0.5
+    )  # so that many columns do not decide the outcome
+    for place in range(columns):
+        value = 0.5 * factors[place % 3] + random.normal(size=rows)
+        log_odds = log_odds + random.uniform(most_effect / 6, most_effect) * np.tanh(value)
+        if place % 6 == 5:
+            names = np.array([f"code {i}" for i in range(20)], dtype=object)
+            data[f"x{place}"] = pd.Categorical(names[(value * 3 + 10).clip(0, 19).astype(int)])
+        else:
+            data[f"x{place}"] = np.exp(value).round(place % 4 + 1)
+    return pd.DataFrame(data), (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int)

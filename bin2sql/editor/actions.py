@@ -19,6 +19,7 @@ from bin2sql.spec.validation import require_name
 from bin2sql.wording import on_command_line
 from bin2sql.workflow.exclusions import as_texts, ruled_out_features, why_ruled_out
 
+_LONGEST_POLL = 0.5  # seconds
 _NO_CHANGE = {"said": "That changes nothing."}
 
 
@@ -33,7 +34,8 @@ class Editor:
 
     def answer(self, action: str, request: PageRequest) -> Json:
         """Do an action and return the new state, with any refusal under `error`."""
-        if action == "poll":  # which waits for nothing
+        if action == "poll":  # which holds up no other request
+            self.session.cards.wait(_LONGEST_POLL)
             return {"stamp": self._stamp()}
         session, worker = self.session, self.session.cache.worker
         with self._lock, worker.answering(), on_command_line(), gathered_notes() as messages:

@@ -1,5 +1,6 @@
 """Fitting the card for each draft of a spec, while the user goes on editing."""
 
+import threading
 from dataclasses import dataclass, field, replace
 
 from bin2sql.editor.count_cache import CountCache
@@ -35,6 +36,7 @@ class Cards:
     wanted: tuple[Draft | None, ...] = ()  # in the order in which the worker is to fit them
     outcomes: dict[Draft | None, Outcome] = field(default_factory=dict)
     _last_shown: Outcome | None = None
+    _has_news: threading.Event = field(default_factory=threading.Event)
 
     def want(self, draft: Draft | None) -> None:
         """Have the worker fit this draft in place of any other, and measure the saved card."""
@@ -59,7 +61,13 @@ class Cards:
 
     @property
     def waiting(self) -> list[Draft | None]:
-        return [draft for draft in self.wanted if draft not in self.outcomes]
+        return [draft for draft in dict.fromkeys(self.wanted) if draft not in self.outcomes]
+
+    def wait(self, seconds: float) -> None:
+        """Wait this long at most for a card that is being fitted."""
+        self._has_news.clear()
+        if self.waiting:
+            self._has_news.wait(seconds)
 
     def fit_next(self) -> bool:
         """Fit the next draft that is wanted, and tell whether there was one."""
@@ -79,6 +87,7 @@ class Cards:
                 cause = str(error) if isinstance(error, Bin2SqlError) else repr(error)
                 outcome = Outcome(self.saved, error=safe_message(cause))
             self.outcomes[draft] = outcome
+            self._has_news.set()
         return self.outcomes[draft]
 
     def _cutoffs(self, spec: Binning) -> Cutoffs | None:

@@ -13,7 +13,7 @@ from bin2sql.fitting.screening import Screen
 from bin2sql.fitting.settings.recipes import make_recipes
 from bin2sql.messages import repeated_step
 from bin2sql.options import FOLDS
-from bin2sql.sources.base import EXACT_VALUES, Request, Source
+from bin2sql.sources.base import EXACT_VALUES, Kept, Request, Source
 from bin2sql.sources.frame import ColumnSource
 from bin2sql.sources.ranges import RoughCounts, as_engine_counts
 from bin2sql.sources.warehouse import EngineSource
@@ -59,7 +59,7 @@ class CountCache:
         """Return the development rows or the holdout, which are opened the first time."""
         if sample not in self._samples:
             opened = self._stack.enter_context(open_rows(self.rows, self._spec, sample))
-            opened.source.kept_ids, opened.source.give_way = {}, self.worker.give_way
+            opened.source.kept = Kept(self.worker.give_way)
             self._samples[sample] = opened
         return self._samples[sample]
 

@@ -9,8 +9,8 @@ from bin2sql.editor.versions import Version, same_bins
 from bin2sql.options import FOLDS, CardOptions, TargetOptions
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.reason_codes import bin_contents
 from bin2sql.spec.records import DataRecord
+from bin2sql.spec.scorecard import bin_contents
 from bin2sql.workflow.exclusions import as_texts
 from bin2sql.workflow.scorecard import with_scorecard
 from bin2sql.workflow.spec_updates import merged
@@ -51,13 +51,22 @@ class Draft:
     """The changes that a new card depends on. Reasons are written on the card afterwards."""
 
     versions: tuple[Version, ...]
-    places: tuple[tuple[str, str], ...] = ()  # by feature
+    places: tuple[tuple[str, str], ...]  # by feature
+    is_for_saving: bool  # only then does the card need its standard errors
 
     def with_card(self, saved: Binning, cache: CountCache) -> Binning:
         """The spec that `recount` and then `scorecard` would give."""
         spec = counted_spec(saved, self.versions, cache, for_card=True)
         options = card_options(spec, dict(self.places))
-        return with_scorecard(spec, cache.rows, TargetOptions(), options, True, cache.opener)
+        return with_scorecard(
+            spec,
+            cache.rows,
+            TargetOptions(),
+            options,
+            force=True,
+            opener=cache.opener,
+            with_errors=self.is_for_saving,
+        )
 
 
 def card_options(spec: Binning, places: Mapping[str, str]) -> CardOptions:

@@ -157,7 +157,9 @@ def _finished(session: Session, refit: bool) -> Binning:
     cards, draft = session.cards, session.draft
     if refit and draft:
         cards.forget_failures()
-        outcome = session.cache.worker.run(lambda: cards.outcome(draft))
+        outcome = session.cache.worker.run(
+            lambda: cards.outcome(replace(draft, is_for_saving=True))
+        )
         if outcome.error:
             raise Bin2SqlError(f"the card cannot be fitted: {outcome.error}")
         spec, remarks = outcome.spec, outcome.notes

@@ -109,7 +109,8 @@ class Session:
             for name, version in self.edited.items()
         )
         if self.can_refit and (is_asked_for or is_stale or has_new_terms):
-            return Draft(tuple(self.edited.values()), tuple(places.items()))
+            in_engine = self.cache.dialect is not None  # which is not to be asked again for a save
+            return Draft(tuple(self.edited.values()), tuple(places.items()), in_engine)
         return None
 
     def change(self, feature: Feature, words: str, run: Hashable = None) -> bool:

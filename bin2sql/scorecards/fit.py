@@ -62,8 +62,12 @@ class PointsFit:
         self._entrants, self._first = entrants, candidates.plain_moments(self.rows, terms)
         return candidates.agrees_with_counts(terms, self._first)
 
-    def finish(self, taken: Collection[str]) -> ScoredCard:
-        """The card, with its bands and figures. A pair's name is none of those `taken`."""
+    def finish(self, taken: Collection[str], with_errors: bool) -> ScoredCard:
+        """The card, with its bands and figures. A pair's name is none of those `taken`.
+
+        Standard errors take passes of their own, and move no points unless `max_p` is set.
+        """
+        max_p, keep = self.settings.max_p, self.settings.keep
         likeness = Likeness.of([entrant.term for entrant in self._entrants], self._first)
         self._selection = Selection(self.settings, likeness)
         guess = candidates.first_guess(self._entrants, self._first)
@@ -72,8 +76,8 @@ class PointsFit:
             here = self._with_pairs(here, taken)
         while True:
             solution = self._solved(here)
-            plain = PlainFit.of(self.rows, solution)
-            if removed := plain.insignificant(self.settings.max_p, self.settings.keep):
+            plain = PlainFit.of(self.rows, solution) if with_errors or max_p < 1 else None
+            if plain and (removed := plain.insignificant(max_p, keep)):
                 here = self._without(solution, removed)
                 continue
             scored = scaled_card(self.rows, solution.model, self.settings.scale)
@@ -140,7 +144,7 @@ class PointsFit:
                 reasons[entrant.name] = self._selection.why_left_out(entrant, chosen)
         self.left_out = {f.name: reasons[f.name] for f in self.features if f.name in reasons}
 
-    def _note_doubtful_coefficients(self, solution: Solution, plain: PlainFit) -> None:
+    def _note_doubtful_coefficients(self, solution: Solution, plain: PlainFit | None) -> None:
         if not solution.settled:
             self.notes.append(_UNSETTLED)
         self.notes += [
@@ -148,13 +152,15 @@ class PointsFit:
             for entrant, slope in zip(solution.candidates, solution.coefficients[1:], strict=True)
             if entrant.kept and slope <= entrant.least
         ]
-        if unknown := plain.without_errors:
+        if plain and (unknown := plain.without_errors):
             self.notes.append(
                 f"No standard error or p-value is given for {listing(unknown)}: some bins separate "
                 "the classes, so a regression with no penalty has no finite coefficient."
             )
 
-    def _measured(self, scored: ScoredCard, solution: Solution, plain: PlainFit) -> Scorecard:
+    def _measured(
+        self, scored: ScoredCard, solution: Solution, plain: PlainFit | None
+    ) -> Scorecard:
         """The card with its target, its bands and the record of this fit."""
         card, scores, cells = scored
         target = self.features[0].require_counted("target").target
@@ -171,7 +177,7 @@ class PointsFit:
             fitted=fitted,
             estimated=estimated,
             notes=tuple(self.notes),
-            estimates=plain.estimates(self._selection.likeness),
+            estimates=plain.estimates(self._selection.likeness) if plain else (),
             digest=card.digest,
             shift=card.shift or None,
         )

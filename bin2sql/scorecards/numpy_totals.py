@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bin2sql.scorecards.totals import BinnedRows, Cells, Model, ModelTerm, Moments, Pair, PairTotals
-from bin2sql.sources.base import Source, key_columns
+from bin2sql.sources.base import Kept, Source, key_columns
 from bin2sql.sources.frame import ColumnSource, parts_in_memory
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
@@ -19,6 +19,7 @@ from bin2sql.spec.transform import Array, narrow_id_type
 
 _BLOCK = 1 << 13  # rows whose terms fit the processor's cache
 _SUMMED_BLOCK = 1 << 16  # and rows whose sums do
+_MOST_JOINED = 1 << 13  # and entries of a table that does
 
 
 class _Block(NamedTuple):
@@ -43,7 +44,7 @@ class LocalRows(BinnedRows):
         self._line = {feature.bins_digest + feature.name: i for i, feature in enumerate(features)}
         self._spool, self._spooled, self._held = spool, 0, []
         self._all_weigh_one = target.weight is None and source.repeats is None
-        self._amounts, self._give_way = amounts, source.give_way
+        self._amounts, self._kept = amounts, source.kept
         if isinstance(source, ColumnSource):
             self._held = [_binned(source, features, target, amounts)]
             return
@@ -57,7 +58,8 @@ class LocalRows(BinnedRows):
         spooled = ([np.load(self._spool) for _ in _Block._fields] for _ in range(self._spooled))
         for arrays in chain(self._held, spooled):
             for start in range(0, arrays[0].shape[1], length):
-                self._give_way()
+                if self._kept:
+                    self._kept.give_way()
                 yield _Block(*(array[..., start : start + length] for array in arrays))
 
     def _slots(self, feature: Feature, block: _Block) -> Array:
@@ -84,16 +86,33 @@ class LocalRows(BinnedRows):
             yield block, values
 
     def moments(self, model: Model, whole: bool = True) -> Moments:
+        if self._kept and whole and not model.coefficients.any():
+            return self._at_even_odds(model.terms, self._kept)
         size = len(model.coefficients) if whole else 1
         loss, gradient, hessian = 0.0, np.zeros(len(model.coefficients)), np.zeros((size, size))
         for (_, events, weights, *_), values in self._with_terms(model.terms):
             chance = _chance(model.coefficients @ values)
-            loss -= float(weights @ np.log(np.where(events, chance, 1 - chance)))
+            loss -= float(weights @ np.log(np.abs(1 - events - chance)))
             gradient += values @ (weights * (chance - events))
             scaled = values[:size]
             scaled *= np.sqrt(weights * chance * (1 - chance))
             hessian += scaled @ scaled.T
         return Moments(loss, gradient, hessian)
+
+    def _at_even_odds(self, terms: Sequence[ModelTerm], kept: Kept) -> Moments:
+        """The moments with no coefficients. Only the products of new terms are added up."""
+        keys = [(), *((t.feature.name, t.feature.bins_digest, *t.by_id.values()) for t in terms)]
+        new = [place for place, key in enumerate(keys) if key not in kept.terms]
+        old = [place for place, key in enumerate(keys) if key in kept.terms]
+        gradient, lines = np.zeros(len(keys)), np.zeros((len(new), len(keys)))
+        for (_, events, weights, *_), values in self._with_terms(terms):
+            gradient += values @ (weights * (0.5 - events))
+            lines += (values[new] * weights) @ values.T
+        products, last = np.empty((len(keys), len(keys))), [kept.terms[keys[i]] for i in old]
+        products[np.ix_(old, old)] = kept.products[np.ix_(last, last)]
+        products[new], products[:, new] = lines, lines.T
+        kept.terms, kept.products = {key: place for place, key in enumerate(keys)}, products
+        return Moments(products[0, 0] * math.log(2), gradient, products / 4)
 
     def gradient_squares(self, model: Model) -> Array:
         squares = np.zeros((len(model.coefficients),) * 2)
@@ -133,10 +152,14 @@ class LocalRows(BinnedRows):
             for term, table in zip(terms, tables[place], strict=True)
         ]
         numbers, totals = np.empty(0, np.intp), np.empty((3 + len(self._amounts), 0))
+        lookups = _joined_lookups(steps)
         for block in self._each_block(_SUMMED_BLOCK):
             cells = block.events.astype(np.intp)
-            for feature, table in steps:
-                cells += table.take(self._slots(feature, block), mode="wrap")
+            for (first, *others), table in lookups:
+                slots = self._slots(first, block)
+                for feature, size in zip(others, table.shape[1:], strict=True):
+                    slots = np.multiply(slots, size, dtype=np.uint16) + self._slots(feature, block)
+                cells += table.take(slots, mode="wrap")
             if self._all_weigh_one:
                 cells, added = _pooled(cells, [None, *block.amounts])
                 added = np.vstack([added[0], added[0], added])  # the weights and squares too
@@ -150,6 +173,18 @@ class LocalRows(BinnedRows):
         by_class[:, numbers % 2, places] = totals
         keys = np.array(np.unravel_index(distinct, shape)) + np.array(least)[:, None]
         return keys, Cells.of(np.concatenate(by_class))
+
+
+def _joined_lookups(steps: Sequence[tuple[Feature, Array]]) -> list[tuple[list[Feature], Array]]:
+    """Tables of the sums of a few features each, as a look-up costs more than joining slots."""
+    lookups: list[tuple[list[Feature], Array]] = []
+    for feature, table in steps:
+        if lookups and lookups[-1][1].size * len(table) <= _MOST_JOINED:
+            features, sums = lookups.pop()
+            lookups.append(([*features, feature], np.add.outer(sums, table)))
+        else:
+            lookups.append(([feature], table))
+    return lookups
 
 
 def _bin_slots(feature: Feature) -> Array:
@@ -196,7 +231,8 @@ def _binned(
     slots = np.empty((len(features), rows), dtype)
     source.expect(key_columns(features))
     for feature, line in zip(features, slots, strict=True):
-        source.give_way()
+        if source.kept:
+            source.kept.give_way()
         ids = source.ids(feature, narrow_id_type(feature.rule))
         if outcomes.kept is not None and len(ids) > rows:
             ids = ids.compress(outcomes.kept)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -131,6 +131,18 @@ class Survey:
         return cls(counts.type, int(counts.tally.rows.sum()) + nulls, nulls, distinct, *ends)
 
 
+@dataclass
+class Kept:
+    """What a source that stays open remembers, so that each fit redoes only what has changed."""
+
+    give_way: Callable[[], None]  # which long work calls between steps, to let other work in
+    # Each feature's last ids, with the digest of the bins that gave them.
+    ids: dict[str, tuple[str, Array]] = field(default_factory=dict)
+    # The last card's terms, each with its place in the matrix of their summed products.
+    terms: dict[Hashable, int] = field(default_factory=dict)
+    products: Array = field(default_factory=lambda: np.empty((0, 0)))
+
+
 class Source(ABC):
     """Rows that can be counted. Columns may be named in any letter case that is unambiguous."""
 
@@ -141,10 +153,7 @@ class Source(ABC):
     key: str | None = None  # whom a row is about
     # What stands for the rows that are set aside, if the holdout is one that can move.
     holdout_fingerprint: str | None = None
-    # For a source that is kept open: what long work on its rows calls between steps, to let more
-    # urgent work in, and each feature's last ids, with the digest of the bins that gave them.
-    give_way: Callable[[], None] = staticmethod(lambda: None)
-    kept_ids: dict[str, tuple[str, Array]] | None = None
+    kept: Kept | None = None  # only if it stays open for one fit after another
 
     @abstractmethod
     def type_of(self, name: str) -> ValueType | None:

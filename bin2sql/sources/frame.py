@@ -93,14 +93,14 @@ class ColumnSource(Source):
     def ids(self, feature: Feature, dtype: DTypeLike = np.int64) -> Array:
         """Each row's bin."""
         name = feature.input if isinstance(feature.input, str) else feature.name
-        if self.kept_ids is None:
+        if self.kept is None:
             return bin_ids(feature.rule, self.values(feature.input, name), dtype)
-        digest, ids = self.kept_ids.get(feature.name, (None, None))
+        digest, ids = self.kept.ids.get(feature.name, (None, None))
         if ids is None or digest != feature.bins_digest:
             ids = bin_ids(
                 feature.rule, self.values(feature.input, name), narrow_id_type(feature.rule)
             )
-            self.kept_ids[feature.name] = feature.bins_digest, ids
+            self.kept.ids[feature.name] = feature.bins_digest, ids
         return ids.astype(dtype, copy=False)
 
     def joint_tallies(

@@ -43,10 +43,12 @@ def with_scorecard(
     options: CardOptions,
     force: bool,
     opener: Callable[[Rows, Binning, Sample], AbstractContextManager[OpenRows]] = open_rows,
+    with_errors: bool = True,
 ) -> AnySpec:
     """The spec with a new card for these rows, which is measured on their holdout if it can be.
 
-    A caller that fits many cards gives an `opener` whose rows stay open.
+    A caller that fits many cards gives an `opener` whose rows stay open. It gets the same points
+    sooner if it does without standard errors.
     """
     about_points = {k: v for k, v in vars(options).items() if k not in ("exclude", "protected")}
     settings = Settings.of(about_points, last.scorecard)
@@ -59,7 +61,7 @@ def with_scorecard(
         _require_binary(target)
         spec = with_exclusions(spec, opened.source, target, None, options.protected)
         settings = _with_exclude(settings, options, spec, [*opened.source.names, *last.features])
-        scored = _with_new_card(spec, opened.source, opened.record, target, settings)
+        scored = _with_new_card(spec, opened, target, settings, with_errors)
     scored = with_annotations(scored, last)
     if not _can_be_held_out(scored):
         return scored
@@ -115,12 +117,13 @@ def _with_exclude(
 
 
 def _with_new_card(
-    spec: AnySpec, source: Source, record: DataRecord, target: Target, settings: Settings
+    spec: AnySpec, opened: OpenRows, target: Target, settings: Settings, with_errors: bool
 ) -> AnySpec:
     """The spec with a card for these rows.
 
     Its bins stay, unless a method chose them from rows that are now held out.
     """
+    source, record = opened.source, opened.record
     for feature in spec.features.values():
         require_predictors(source, feature.input, target)
     seen = [n for n in having_seen_holdout(spec, record) if is_as_fitted(spec.features[n], target)]
@@ -138,7 +141,7 @@ def _with_new_card(
             fit = PointsFit([spec.features[name] for name in names], settings, rows, ruled_out)
             if not fit.start():
                 raise Bin2SqlError("the rows changed while they were read. Use a copy of them.")
-        card, scores, cells = fit.finish([*spec.features, *source.names])
+        card, scores, cells = fit.finish([*spec.features, *source.names], with_errors)
     spec = replace(spec.with_features(fit.pairs), scorecard=card)
     return ready_for_drift(spec, source, scores, cells)
 

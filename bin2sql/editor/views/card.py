@@ -23,8 +23,7 @@ from bin2sql.reports.table_model import Marked, Record, table_of
 from bin2sql.scorecards.cutoffs import nearest
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature, FeaturePoints
-from bin2sql.spec.reason_codes import bin_contents
-from bin2sql.spec.scorecard import Scorecard
+from bin2sql.spec.scorecard import Scorecard, bin_contents
 
 _CURVE_STEPS = 20  # of the share that is accepted
 

@@ -10,9 +10,9 @@ from bin2sql.counts.statistics import tally_bins
 from bin2sql.editor.categories import Categories, homes_in
 from bin2sql.editor.versions import Version, raw_rates
 from bin2sql.editor.views.display import PAGE_OF_CATEGORIES, Display, Json, cut_text, name_of
+from bin2sql.errors import several
 from bin2sql.masking import printable
 from bin2sql.reports.formatting import cell, sample
-from bin2sql.reports.model import several
 from bin2sql.reports.table_model import Marked, Record, table_of
 from bin2sql.reports.tables import axis_labels
 from bin2sql.spec.edits import own_labels
