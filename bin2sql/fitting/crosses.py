@@ -18,6 +18,7 @@ from bin2sql.fitting.methods.unsupervised import FrequencyGrouper, equal_shares
 from bin2sql.fitting.search.cells import in_rows, running, with_first
 from bin2sql.spec.constraints import spelled_limit
 from bin2sql.spec.feature import Feature
+from bin2sql.spec.labels import LabelStyle
 from bin2sql.spec.records import FitRecord
 from bin2sql.spec.rules import Intervals
 from bin2sql.spec.transform import Array
@@ -70,7 +71,9 @@ def fit_cross(method: CrossMethod, axes: Sequence[Feature], counts: Counts) -> F
     """The cross that a method fits to the counts of the axes' combinations, with no statistics."""
     blank = Feature(counts.name, cross=axes)
     found = method.find(Sample(counts, counts.tally.runs(with_first(())), blank))
-    feature = replace(blank, **found.stated, labels=method.labels, label_style=method.label_style)
+    # A cross names its axes' categories in every style.
+    style: LabelStyle = "words" if method.label_style == "words" else "notation"
+    feature = replace(blank, **found.stated, labels=method.labels, label_style=style)
     idle = idle_for_target(counts.target)
     limits = {key: value for key, value in method.parameters.items() if key not in idle}
     notes: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ from bin2sql.fitting.methods.chi_square import Chi2Binner, with_alphas
 from bin2sql.fitting.methods.policy import hosts_by_rate
 from bin2sql.fitting.methods.registry import METHODS
 from bin2sql.fitting.methods.smooth import SmoothBinner, curve_record
+from bin2sql.fitting.personal import personal_details
 from bin2sql.fitting.reserved_bins import merges_by_rate, search_with_guests, with_hosts
 from bin2sql.fitting.run_method import recorded_parameters, search
 from bin2sql.fitting.samples import sample_of
@@ -31,6 +32,7 @@ from bin2sql.fitting.shrinkage import thin_bins_shrunk
 from bin2sql.messages import notes
 from bin2sql.spec.constraints import broken_limits, trend_fault
 from bin2sql.spec.feature import Feature
+from bin2sql.spec.labels import LabelStyle
 from bin2sql.spec.records import FitRecord, Target
 from bin2sql.spec.rules import RARE, Rule
 from bin2sql.spec.transform import Array, bin_ids, bin_places
@@ -133,12 +135,19 @@ def _feature(method: Method, sample: Sample, found: Found, fit: FitRecord | None
         special=sample.blank.special,
         closed="left" if sample.grouped else method.closed,
         labels=method.labels if method.labels is None or len(method.labels) else None,
-        label_style=method.label_style,
+        label_style=method.label_style if fit else _label_style(method, sample),
         fit=fit,
         merge={key: host for key, host in merge.items() if key not in by_rate}
         if by_rate
         else merge,
     )
+
+
+def _label_style(method: Method, sample: Sample) -> LabelStyle:
+    """Only groups are named by categories, and not by people's, as a label goes to other rows."""
+    if method.label_style != "categories":
+        return method.label_style
+    return "categories" if sample.grouped and not personal_details(sample.counts) else "notation"
 
 
 def _with_reason(found: Found, method: Method, sample: Sample, bins: int) -> Found:

@@ -1,6 +1,11 @@
-"""The labels that bins get when none is written for them: in notation, or in words."""
+"""The labels that bins get when none is written for them: in notation, or in words.
+
+The style `categories` is notation, except that a small group is named by what it holds.
+"""
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,9 +16,10 @@ from typing import Any, Literal, Protocol
 from bin2sql.spec.rules import Edge, Grid, Groups, Intervals, Rule, special_id
 from bin2sql.spec.values import TEMPORAL, Value, spell
 
-LabelStyle = Literal["notation", "words"]
+LabelStyle = Literal["notation", "categories", "words"]
 
 NAMES_SHOWN = 4
+_LONGEST_NAMES = 40  # the characters in the categories that name a small group
 _YEARS = range(1900, 2101)
 
 
@@ -51,7 +57,29 @@ def bin_labels(rule: Rule, style: LabelStyle) -> dict[int, str]:
     labels = {bin_id: key.replace("_", " ") for bin_id, key in rule.keys.items()}
     for i in range(rule.size):
         labels[i] = _notation(rule, i, i) if isinstance(rule, Intervals) else f"group {i}"
+    if style == "categories" and isinstance(rule, Groups):
+        labels |= _small_groups_named(rule, labels)
     return labels
+
+
+def _small_groups_named(rule: Groups, numbered: Mapping[int, str]) -> dict[int, str]:
+    """The categories of each group that they name briefly, and as no other bin is named."""
+    named = {
+        bin_id: _in_words(rule, bin_id)
+        for bin_id, group in enumerate(rule.groups)
+        if len(group) <= NAMES_SHOWN and len(_names(group)) <= _LONGEST_NAMES
+    }
+    uses = Counter(map(_as_collated, [*named.values(), *numbered.values()]))
+    return {
+        bin_id: label
+        for bin_id, label in named.items()
+        if label.isprintable() and uses[_as_collated(label)] == 1
+    }
+
+
+def _as_collated(label: str) -> str:
+    """A label without case, accents or outer spaces, which some engines' GROUP BY ignores."""
+    return re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", label.casefold())).strip()
 
 
 def _ends(rule: Intervals, first: int, last: int) -> tuple[Edge | None, Edge | None]:

@@ -253,7 +253,8 @@ def bins_by_name(feature: Feature) -> dict[str, int]:
     """Each bin's id, by what a recipe may call it: its label, a value that it lists, or its key."""
     keys = {item.key: item.id for item in feature.bins}
     values = {spell(value): bin_id for value, bin_id in feature.listed.items()}
-    return keys | values | {item.label: item.id for item in feature.bins}
+    numbered = {f"group {bin_id}": bin_id for bin_id in range(len(feature.groups or ()))}
+    return keys | numbered | values | {item.label: item.id for item in feature.bins}
 
 
 def bin_contents(feature: Feature) -> dict[int, str]:

@@ -88,3 +88,10 @@ def test_the_codes_of_a_feature_that_goes_out_come_back_with_it(coded):
     card = bin2sql.load().scorecard
     assert card.bin_reasons == [*CODES[:3], ("region", 0, "R05")]
     assert card.features["income"].reason == "R01"
+
+
+def test_a_recipe_may_call_a_named_group_by_its_number(coded):
+    Path("more.yml").write_text(RECIPE.replace("{south: R05}", "{group 0: R07}"))
+    coded("fit", "--recipe", "more.yml")
+    coded("scorecard", "--keep", "region")
+    assert ("region", 0, "R07") in bin2sql.load().scorecard.bin_reasons

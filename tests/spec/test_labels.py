@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import bin2sql
 from bin2sql import Feature, Spec
 
 
@@ -92,3 +93,55 @@ def test_a_label_read_as_english_holds_exactly_its_bins_values(wholes, divisor, 
             ends = [Decimal(text.replace(",", "")) for text in re.findall(number, item.label)]
             holds = _READINGS[re.sub(number, "N", item.label)](Decimal(repr(value)), *ends)
             assert holds == (item.id == bin_id)
+
+
+def named(groups, **keys):
+    feature = Feature("x", "text", groups=groups, label_style="categories", **keys)
+    return [item.label for item in feature.bins if item.id >= 0]
+
+
+def test_a_small_group_is_named_by_its_categories_where_that_is_brief_and_clear():
+    assert named([["a", "b"], list("cdef"), list("ghijk")]) == ["a, b", "c, d, e, f", "group 2"]
+    assert named([["a" * 40], ["b" * 41], ["c\nd"], [""]]) == ["a" * 40, "group 1", "group 2", "''"]
+    assert named([["a"], ["b"]], merge={"missing": 1}) == ["a", "b or missing"]
+    for alike in (["a, b"], ["A, b"], ["á, b "]):
+        assert named([["a", "b"], alike, ["c"]]) == ["group 0", "group 1", "c"]
+    assert named([["Missing"], ["group 2"], list("abcde")]) == ["group 0", "group 1", "group 2"]
+
+
+def fitted(values, name="shop", **options):
+    rows = {name: [value for value in values for _ in range(100)]}
+    rows["y"] = [int(row % 100 < (10, 10, 70)[row // 100]) for row in range(300)]
+    return bin2sql.fit(rows, "y", [name], **options)
+
+
+def labels_of(spec):
+    (feature,) = spec.features.values()
+    return [item.label for item in feature.bins if item.id >= 0]
+
+
+def test_a_new_fit_names_its_groups_and_the_names_follow_an_edit(tmp_path):
+    fitted(["east", "north", "west"]).save(tmp_path / "bins.yml")
+    spec = bin2sql.load(tmp_path / "bins.yml")
+    assert spec.transform({"shop": ["north"]}, "label").shop_label[0] == "east, north"
+    assert labels_of(spec.move("shop", "north", 1)) == ["east", "west, north"]
+    partly_own = spec.set_labels("shop", ["east, north", "risky"])
+    assert labels_of(partly_own.move("shop", "north", "new")) == ["east", "risky", "north"]
+    assert fitted([1.5, 2.5, 3.5]).feature("shop").label_style == "notation"
+
+
+def test_saved_groups_keep_their_numbers_through_a_refit():
+    shops = ["east", "north", "west"]
+    old = fitted(shops, settings={"label_style": "notation"})
+    assert labels_of(fitted(shops, into=old)) == ["group 0", "group 1"]
+    renamed = fitted(shops, into=old, settings={"label_style": "categories"})
+    assert labels_of(renamed) == ["east, north", "west"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("login", ["a@x.org", "b@x.org", "c@x.org"]), ("surname", ["Aa", "Bb", "Cc"])],
+)
+def test_nobodys_details_become_a_label(name, values):
+    spec = fitted(values, name, settings={"min_listed": 1})
+    assert labels_of(spec) == ["group 0", "group 1"]

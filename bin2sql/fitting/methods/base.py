@@ -98,7 +98,7 @@ class Method(ABC):
     special: Any = parameter((), "Sets of codes that each get a bin: [[-9], [-8, -7]].")
     closed: Closed = parameter("left", "The side of an interval that holds its cut.")
     labels: Any = parameter(None, "A name for each bin.")
-    label_style: LabelStyle = parameter("notation", "How bins with no `labels` are named.")
+    label_style: LabelStyle = parameter("categories", "How bins with no `labels` are named.")
     merge: Any = parameter(None, "Where reserved bins go: {missing: 0}, or nearest or worst.")
     as_: Shape | None = parameter(None, "How to treat integers.")
     min_listed: int = parameter(MIN_LISTED, "The rows that one of over 100 categories needs.")

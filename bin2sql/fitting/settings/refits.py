@@ -36,11 +36,13 @@ def is_blind_default(feature: Feature) -> bool:
 def common_settings(feature: Feature) -> dict[str, Any]:
     """The settings that hold under any method that has them, but for those that name bins."""
     recorded = feature.fit.parameters if feature.fit else {}
+    # Groups keep the labels that dashboards may filter on. For intervals, notation is no choice.
+    keeps_style = feature.groups is not None or feature.label_style != "notation"
     return {
         **{key: recorded[key] for key in ("order", "merge") if key in recorded},
         "special": feature.special,
         "closed": feature.rule.usual_side if isinstance(feature.rule, Intervals) else "left",
-        "label_style": feature.label_style,
+        **({"label_style": feature.label_style} if keeps_style else {}),
         "min_listed": feature.min_listed,
     }
 
