@@ -1,4 +1,7 @@
-{% macro apply_edges(relation, column, edges, prefix=none, by=none, labels=none, scores=none, reverse=false) %}
+{% macro apply_edges(relation, column, edges, prefix=none, by=none, labels=none, scores=none, reverse=false, label_style=none, reserved={}, sort_order=false) %}
+{%- do bin2sql._require_among('apply_edges', 'label_style', label_style or 'notation', ['notation', 'words']) -%}
+{%- set labels = true if labels is none and label_style else labels -%}
+{%- set unbinned = bin2sql._unbinned(reserved, labels, scores) -%}
 {%- set columns = bin2sql._columns('apply_edges', column) -%}
 {%- set groups = bin2sql._by('apply_edges', by) -%}
 {%- set scale = bin2sql._scale(labels, scores) -%}
@@ -17,10 +20,15 @@ select
     {%- set has_edges = bin2sql._assert(evidence ~ ' = 1', 'there are no edges for ' ~ start ~ '. Build the model of the edges with that column, on rows that have values.') %},
     {{ bin2sql._from_bin(sql, found, 'bin2sql_id', has_edges, -2, -3) }} as {{ start }}_group
     {%- if scores %},
-    {{ bin2sql._from_bin(sql, found, 'bin2sql_score', has_edges, 'null', 'null') }} as {{ start }}_score
+    {{ bin2sql._from_bin(sql, found, 'bin2sql_score', has_edges, unbinned.unseen.score, unbinned.missing.score) }} as {{ start }}_score
     {%- endif %}
     {%- if labels %},
-    {{ bin2sql._from_bin(sql, found, 'bin2sql_label', has_edges, "'unseen'", "'missing'") }} as {{ start }}_label
+    {{ bin2sql._from_bin(sql, found, 'bin2sql_label', has_edges, unbinned.unseen.label, unbinned.missing.label) }} as {{ start }}_label
+    {%- endif %}
+    {%- if sort_order %},
+    {#- With a scale, a label goes with its score. Without one there may be up to 500 bins. #}
+    {%- set last = scale or 500 %}
+    {{ bin2sql._from_bin(sql, found, 'bin2sql_score' if scale else 'bin2sql_id + 1', has_edges, last + 1, last + 2) }} as {{ start }}_sort_order
     {%- endif %}
     {%- endfor %}
 from (select * from {{ relation }}) binned
@@ -30,7 +38,7 @@ from (select * from {{ relation }}) binned
 {#- The last bin ends below infinity, so infinity stands for the largest number. #}
 {%- set amount = 'least(' ~ bin2sql._double(sql) ~ ', ' ~ bin2sql._number('1.7976931348623157e308') ~ ')' %}
 left join (
-{{ bin2sql._numbered_bins(edges, name, groups, scale, labels, name in reversed) }}
+{{ bin2sql._numbered_bins(edges, name, groups, scale, labels, label_style, name in reversed) }}
 ) {{ found }}
     {#- Hive refuses a join with no equality, and an OR would rule out a hash join on some warehouses. #}
     on case when {{ bin2sql._is_present(sql, 'number') }} then 1 end = {{ found }}.bin2sql_joint

@@ -1,4 +1,4 @@
-{% macro bin(column, cuts, labels=none, special=[], closed='left', merge={}, type=none, value=none) %}
-    {% set feature = bin2sql._intervals('bin', column, cuts, labels, special, closed, merge, type) %}
-    {{ return(bin2sql._id_or_label('bin', feature, value or ('id' if labels is none else 'label'))) }}
+{% macro bin(column, cuts, labels=none, special=[], closed='left', merge={}, type=none, value=none, label_style=none, values=none, reserved={}) %}
+    {% set feature = bin2sql._intervals('bin', column, cuts, special, closed, merge, type) %}
+    {{ return(bin2sql._output('bin', feature, value, labels, label_style, values, reserved)) }}
 {% endmacro %}

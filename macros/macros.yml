@@ -4,21 +4,24 @@ macros:
   - name: bin
     description: >
       A CASE that puts a number, date or time in an interval. Ids run from 0 upwards; NULL and NaN
-      are -3, and special code set j is -4 - j. The result is never NULL.
+      are -3, and special code set j is -4 - j.
     arguments:
       - &column {name: column, type: string, description: A column or any SQL expression.}
       - &cuts {name: cuts, type: "list[any]", description: "Ascending numbers, or dates or times as ISO text."}
       - &labels {name: labels, type: "optional[list[string]]", description: One label for each bin.}
       - &special {name: special, type: "list[list[any]]", description: "Sets of codes with a bin each, such as [[-9], [-8, -7]]."}
-      - &closed {name: closed, type: string, description: "left (the default) for [low, high), or right for (low, high]."}
+      - &closed {name: closed, type: any, description: "left (the default) for [low, high), right for (low, high], or a list with one for each cut."}
       - &merge {name: merge, type: "dict[string, integer]", description: "Sends missing, rare, unseen or special_0 values to another bin's id."}
       - &type {name: type, type: "optional[string]", description: "number, integer, date, timestamp or timestamptz. By default, what the cuts look like."}
-      - &value {name: value, type: "optional[string]", description: "id or label. By default the label if you gave labels, and otherwise the id."}
+      - &value {name: value, type: "optional[string]", description: "id, label, value or sort_order. By default the label if you named any bin, or else the value if you gave values, or else the id."}
+      - &label_style {name: label_style, type: "optional[string]", description: "How bins with no label are named: notation, as in [5, 10), or words, as in 5 to under 10."}
+      - &values {name: values, type: "optional[list[any]]", description: One number for each bin.}
+      - &reserved {name: reserved, type: any, description: "The label and value of missing and the other reserved bins, such as {missing: {label: Unknown, value: 0} }."}
 
   - name: group
     description: >
       A CASE that puts a category in a group, matching text exactly. Ids run from 0 upwards; rare
-      categories are -1, unseen ones -2 and NULL is -3. The result is never NULL.
+      categories are -1, unseen ones -2 and NULL is -3.
     arguments:
       - *column
       - &groups {name: groups, type: any, description: "Lists of text, whole numbers or booleans, or a mapping from labels to such lists."}
@@ -27,6 +30,9 @@ macros:
       - &rare {name: rare, type: "list[any]", description: The categories of the rare bin.}
       - *merge
       - *value
+      - *label_style
+      - *values
+      - *reserved
 
   - name: one_hot
     description: A 0/1 column for each bin, named x_is_0, x_is_missing and so on. Give cuts or groups.
@@ -72,6 +78,9 @@ macros:
       - {name: labels, type: any, description: "Adds x_label. A label for each bin, or true for intervals such as [5, 10)."}
       - {name: scores, type: "optional[integer]", description: "Adds x_score, which runs from 1 to this number."}
       - {name: reverse, type: any, description: "Starts ids, scores and labels at the highest values: true, or a list of the columns."}
+      - *label_style
+      - *reserved
+      - {name: sort_order, type: bool, description: "Adds x_sort_order, by which a dashboard sorts the labels, with unseen and missing last."}
 
   - name: binning_table
     description: A query with group_id, row_count, row_share, events, rate, woe and iv for each bin that has rows.

@@ -4,17 +4,17 @@
     {% elif groups is none and rare %}
         {% do bin2sql._refuse('one_hot', 'rare', 'only `groups` have rare categories.') %}
     {% elif groups is none %}
-        {% set feature = bin2sql._intervals('one_hot', column, cuts, none, special, closed, merge, type) %}
+        {% set feature = bin2sql._intervals('one_hot', column, cuts, special, closed, merge, type) %}
     {% else %}
-        {% set feature = bin2sql._groups('one_hot', column, groups, none, special, rare, merge) %}
+        {% set feature = bin2sql._groups('one_hot', column, groups, special, rare, merge) %}
     {% endif %}
 
     {% set prefix = bin2sql._prefix('one_hot', column, prefix) %}
-    {% set ids = bin2sql._id_or_label('one_hot', feature, 'id') %}
+    {% set ids = bin2sql._output('one_hot', feature, 'id', none, none, none, {}) %}
     {# Not `case when ... = id`, which Hive's vectorizer gets wrong. #}
     {% set columns = [] %}
-    {% for item in feature.bins %}
-        {% do columns.append('case ' ~ ids ~ ' when ' ~ item.id ~ ' then 1 else 0 end as ' ~ prefix ~ '_is_' ~ item.key) %}
+    {% for id in feature.bins %}
+        {% do columns.append('case ' ~ ids ~ ' when ' ~ id ~ ' then 1 else 0 end as ' ~ prefix ~ '_is_' ~ feature.names.get(id, id)) %}
     {% endfor %}
     {{ return(columns | join(',\n')) }}
 {% endmacro %}

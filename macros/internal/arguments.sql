@@ -39,6 +39,19 @@
 {% endmacro %}
 
 
+{% macro _require_reserved(caller_name, reserved, keys) %}
+    {% if reserved is not mapping or reserved.values() | reject('mapping') | list %}
+        {% do bin2sql._refuse(caller_name, 'reserved', "expected a mapping, such as {'missing': {'label': 'Unknown'}}.") %}
+    {% endif %}
+    {% for key, names in reserved.items() %}
+        {% do bin2sql._require_among(caller_name, 'reserved', key, keys) %}
+        {% for name in names %}
+            {% do bin2sql._require_among(caller_name, 'reserved', name, ['label', 'value']) %}
+        {% endfor %}
+    {% endfor %}
+{% endmacro %}
+
+
 {% macro _require_between(caller_name, argument, given, low, high, whole=false) %}
     {% if given is boolean or given is not number or not (low <= given and given <= high) or (whole and given is not integer) %}
         {% set kind = 'a whole number' if whole else 'a number' %}

@@ -1,32 +1,33 @@
-{# A feature is its `bins` and the `rules` that lead to them: the first rule that holds decides. #}
+{# A feature is the ids of its `bins` and the `rules` that lead to them: the first rule that holds decides. #}
 
-{% macro _intervals(caller_name, column, cuts, labels, special, closed, merge, type) %}
+{% macro _intervals(caller_name, column, cuts, special, closed, merge, type) %}
     {% do bin2sql._require_sql(caller_name, {'column': column}) %}
     {% do bin2sql._require_list(caller_name, 'cuts', cuts, '[5.5, 15.5]') %}
     {% do bin2sql._require_sets(caller_name, 'special', special) %}
-    {% do bin2sql._require_among(caller_name, 'closed', closed, ['left', 'right']) %}
+    {% set sides = bin2sql._sides(caller_name, closed, cuts | length) %}
 
     {% set types = ['timestamptz', 'timestamp', 'date', 'number', 'integer'] %}
     {% set found = [] %}
     {% for raw in bin2sql._flatten(special) + cuts | list %}
         {% do found.append(bin2sql._type_of(raw)) %}
     {% endfor %}
+    {# Whole cuts do not show that the column is whole, so only `type` lets a label say "500 to 999". #}
+    {% set is_whole = type == 'integer' %}
     {% set type = type or types | select('in', found) | first or 'number' %}
     {% do bin2sql._require_among(caller_name, 'type', type, types) %}
 
     {% set cuts = bin2sql._read(caller_name, 'cuts', type, cuts) %}
-    {% set below = '<' if closed == 'left' else '<=' %}
-    {% set rules, intervals, lows = [], [], ['(-inf'] %}
+    {% set rules, edges, years = [], [], [] %}
     {% for cut in cuts %}
-        {% set spelled = bin2sql._spell(cut) %}
-        {% if not loop.first and cut <= loop.previtem %}
-            {% do bin2sql._refuse(caller_name, 'cuts', spelled ~ ' follows ' ~ bin2sql._spell(loop.previtem) ~ '. Cuts must strictly ascend.') %}
+        {% set side, last = sides[loop.index0], edges[-1] if edges else none %}
+        {% set is_one_value = last and cut == last.cut and [last.closed, side] == ['left', 'right'] %}
+        {% if last and cut <= last.cut and not is_one_value %}
+            {% do bin2sql._refuse(caller_name, 'cuts', bin2sql._spell(cut) ~ ' follows ' ~ bin2sql._spell(last.cut) ~ '. Cuts must strictly ascend.') %}
         {% endif %}
-        {% do rules.append([bin2sql._compare(column, type, below, [cut]), loop.index0]) %}
-        {% do intervals.append(lows[-1] ~ ', ' ~ spelled ~ (')' if closed == 'left' else ']')) %}
-        {% do lows.append(('[' if closed == 'left' else '(') ~ spelled) %}
+        {% do rules.append([bin2sql._compare(column, type, '<' if side == 'left' else '<=', [cut]), loop.index0]) %}
+        {% do edges.append({'cut': cut, 'closed': side}) %}
+        {% do years.append(cut is number and cut >= 1900 and cut <= 2100 and cut == cut | int) %}
     {% endfor %}
-    {% do intervals.append(lows[-1] ~ ', inf)') %}
     {% do rules.append([bin2sql._is_present(column, type), cuts | length]) %}
 
     {% set codes = [] %}
@@ -34,16 +35,38 @@
         {% do codes.append(bin2sql._read(caller_name, 'special', type, members)) %}
     {% endfor %}
     {% do bin2sql._require_distinct(caller_name, 'special', codes) %}
-    {{ return(bin2sql._feature(caller_name, column, type, rules, intervals, labels, codes, {}, merge)) }}
+    {% set shape = {
+        'size': cuts | length + 1,
+        'edges': [none] + edges + [none],
+        'sides': sides,
+        'has_steps': is_whole or type == 'date',
+        'are_years': false not in years,
+    } %}
+    {{ return(bin2sql._feature(caller_name, column, type, rules, shape, codes, {}, merge)) }}
 {% endmacro %}
 
 
-{% macro _groups(caller_name, column, groups, labels, special, rare, merge) %}
-    {% if groups is mapping and labels is not none %}
-        {% do bin2sql._refuse(caller_name, 'labels', 'the groups are already named. Remove the labels.') %}
-    {% elif groups is mapping %}
-        {% set labels, groups = groups.keys() | list, groups.values() | list %}
+{# The closed side of each of so many cuts. #}
+{% macro _sides(caller_name, closed, count) %}
+    {% if closed is not string %}
+        {% do bin2sql._require_list(caller_name, 'closed', closed, "['left', 'right']") %}
+        {% if closed | length != count %}
+            {% do bin2sql._refuse(caller_name, 'closed', 'there are ' ~ closed | length ~ ' for ' ~ count ~ ' cuts. Give one for each cut, or one word for all.') %}
+        {% endif %}
     {% endif %}
+    {% set sides = [] %}
+    {% for side in ([closed] if closed is string else closed) %}
+        {% do bin2sql._require_among(caller_name, 'closed', side, ['left', 'right']) %}
+    {% endfor %}
+    {% for place in range(count) %}
+        {% do sides.append(closed if closed is string else closed[place]) %}
+    {% endfor %}
+    {{ return(sides) }}
+{% endmacro %}
+
+
+{% macro _groups(caller_name, column, groups, special, rare, merge) %}
+    {% set groups = groups.values() | list if groups is mapping else groups %}
     {% do bin2sql._require_sql(caller_name, {'column': column}) %}
     {% do bin2sql._require_sets(caller_name, 'groups', groups) %}
     {% do bin2sql._require_sets(caller_name, 'special', special) %}
@@ -63,16 +86,16 @@
     {% endif %}
     {% do bin2sql._require_distinct(caller_name, 'groups', sets) %}
 
-    {% set rules, names = [], [] %}
+    {% set rules = [] %}
     {% for members in groups %}
         {% do rules.append([bin2sql._compare(column, type, 'in', members), loop.index0]) %}
-        {% do names.append('group ' ~ loop.index0) %}
     {% endfor %}
     {% if rare %}
         {% do rules.append([bin2sql._compare(column, type, 'in', rare), -1]) %}
     {% endif %}
     {% do rules.append([bin2sql._is_present(column, type), -2]) %}
-    {{ return(bin2sql._feature(caller_name, column, type, rules, names, labels, special, {'rare': -1, 'unseen': -2}, merge)) }}
+    {% set shape = {'size': groups | length, 'edges': none, 'groups': groups} %}
+    {{ return(bin2sql._feature(caller_name, column, type, rules, shape, special, {'rare': -1, 'unseen': -2}, merge)) }}
 {% endmacro %}
 
 
@@ -87,12 +110,8 @@
 {% endmacro %}
 
 
-{% macro _feature(caller_name, column, type, rules, default_labels, labels, special, reserved, merge) %}
-    {% set labels = default_labels if labels is none else labels %}
-    {% do bin2sql._require_list(caller_name, 'labels', labels) %}
-    {% if labels | length != default_labels | length %}
-        {% do bin2sql._refuse(caller_name, 'labels', 'there are ' ~ labels | length ~ ' for ' ~ default_labels | length ~ ' bins. Give one for each bin.') %}
-    {% endif %}
+{# `shape` has the number of intervals or groups as `size`, and what their labels are made from. #}
+{% macro _feature(caller_name, column, type, rules, shape, special, reserved, merge) %}
     {% if merge is not mapping %}
         {% do bin2sql._refuse(caller_name, 'merge', "expected a mapping, such as {'missing': 0}.") %}
     {% endif %}
@@ -105,32 +124,30 @@
         {% do rules.insert(loop.index0, [bin2sql._compare(column, type, 'in', codes), -3 - loop.index]) %}
     {% endfor %}
 
-    {% set bins = [] %}
-    {% for label in labels %}
-        {% do bins.append({'id': loop.index0, 'key': loop.index0, 'label': bin2sql._as_text(label)}) %}
+    {% set bins, names = [], {} %}
+    {% for id in range(shape.size) %}
+        {% do bins.append(id) %}
     {% endfor %}
     {% set reached = rules | map('last') | list + merge.values() | list %}
-    {% for key, id in reserved.items() if key not in merge and id in reached %}
-        {% do bins.append({'id': id, 'key': key, 'label': key | replace('_', ' ')}) %}
+    {% for key, id in reserved.items() %}
+        {% do names.update({id: key}) %}
+        {% if key not in merge and id in reached %}
+            {% do bins.append(id) %}
+        {% endif %}
     {% endfor %}
 
     {% set redirects = {} %}
     {% for key, id in merge.items() %}
         {% do bin2sql._require_among(caller_name, 'merge', key, reserved | list) %}
-        {% do bin2sql._require_among(caller_name, 'merge', id, bins | map(attribute='id') | list) %}
+        {% do bin2sql._require_among(caller_name, 'merge', id, bins) %}
         {% do redirects.update({reserved[key]: id | int}) %}
     {% endfor %}
-    {{ return({'rules': rules, 'bins': bins, 'redirects': redirects}) }}
+    {{ return(dict(shape, type=type, rules=rules, bins=bins, special=special, reserved=reserved, names=names, redirects=redirects)) }}
 {% endmacro %}
 
 
-{% macro _id_or_label(caller_name, feature, value) %}
-    {% do bin2sql._require_among(caller_name, 'value', value, ['id', 'label']) %}
-    {% set results = {} %}
-    {% for item in feature.bins %}
-        {% do results.update({item.id: item.id if value == 'id' else bin2sql._text(item.label)}) %}
-    {% endfor %}
-
+{# `results` has the SQL for each bin, by its id. #}
+{% macro _case(feature, results) %}
     {% set lines = [] %}
     {% for condition, id in feature.rules %}
         {% set start = 'else ' if condition is none else 'when ' ~ condition ~ ' then ' %}

@@ -26,7 +26,7 @@ macros:
   - {name: _intervals, description: "The feature that cuts describe.", config: {docs: {show: false}}}
   - {name: _groups, description: "The feature that groups describe.", config: {docs: {show: false}}}
   - {name: _feature, description: "Adds the special and missing bins and applies merge.", config: {docs: {show: false}}}
-  - {name: _id_or_label, description: "A feature as a CASE.", config: {docs: {show: false}}}
+  - {name: _case, description: "A feature as a CASE.", config: {docs: {show: false}}}
   - {name: _double, description: "SQL cast to a 64-bit float.", config: {docs: {show: false}}}
   - {name: _number, description: "A 64-bit float literal.", config: {docs: {show: false}}}
   - {name: _text, description: "A string literal.", config: {docs: {show: false}}}
@@ -51,3 +51,17 @@ macros:
   - {name: _score, description: "A fitted bin's score.", config: {docs: {show: false}}}
   - {name: _edge_text, description: "SQL for an edge as a label prints it.", config: {docs: {show: false}}}
   - {name: _from_bin, description: "One output of apply_edges, for a value with or without a bin.", config: {docs: {show: false}}}
+  - {name: _sides, description: "The closed side of each cut.", config: {docs: {show: false}}}
+  - {name: _require_reserved, description: "Refuses bad names or values for reserved bins.", config: {docs: {show: false}}}
+  - {name: _output, description: "A feature's ids, labels, values or sort order as a CASE.", config: {docs: {show: false}}}
+  - {name: _written, description: "The labels or values that a call gives, by id.", config: {docs: {show: false}}}
+  - {name: _bin_values, description: "Each bin's number as SQL.", config: {docs: {show: false}}}
+  - {name: _notation, description: "Each bin's label in notation.", config: {docs: {show: false}}}
+  - {name: _words, description: "Each bin's label in words.", config: {docs: {show: false}}}
+  - {name: _unmerged_words, description: "What one bin holds, in words.", config: {docs: {show: false}}}
+  - {name: _some_names, description: "The first few of some categories.", config: {docs: {show: false}}}
+  - {name: _range_words, description: "An interval in words.", config: {docs: {show: false}}}
+  - {name: _next_value, description: "The next whole number or date.", config: {docs: {show: false}}}
+  - {name: _edge_words, description: "A cut as a label in words prints it.", config: {docs: {show: false}}}
+  - {name: _with_commas, description: "A number with commas between its thousands.", config: {docs: {show: false}}}
+  - {name: _unbinned, description: "The label and score of a value that has no fitted bin.", config: {docs: {show: false}}}

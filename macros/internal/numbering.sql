@@ -19,6 +19,29 @@
 {% endmacro %}
 
 
+{# SQL for the label and the score of a missing value, and of one whose group has no edges. #}
+{% macro _unbinned(reserved, labels, scores) %}
+    {% do bin2sql._require_reserved('apply_edges', reserved, ['missing', 'unseen']) %}
+    {% set results = {} %}
+    {% for key in ['missing', 'unseen'] %}
+        {% set names = reserved.get(key, {}) %}
+        {% set label, score = names['label'] if 'label' in names else key, names['value'] if 'value' in names else none %}
+        {% if 'label' in names and not labels %}
+            {% do bin2sql._refuse('apply_edges', 'reserved', 'a label needs `labels` or `label_style` for the other bins.') %}
+        {% elif 'value' in names and not scores %}
+            {% do bin2sql._refuse('apply_edges', 'reserved', 'a value is a score, so it needs `scores`.') %}
+        {% elif score is not none %}
+            {% do bin2sql._require_between('apply_edges', 'reserved', score, -1000, 1000, whole=true) %}
+        {% endif %}
+        {% do results.update({key: {
+            'label': 'null' if label is none else bin2sql._text(bin2sql._as_text(label)),
+            'score': 'null' if score is none else score,
+        }}) %}
+    {% endfor %}
+    {{ return(results) }}
+{% endmacro %}
+
+
 {# The names of the columns that are numbered from their highest values. #}
 {% macro _reversed(columns, reverse) %}
     {% if reverse is boolean %}
@@ -37,7 +60,7 @@
 
 
 {# A query of one column's bins. Its names are its own, so that a column called `low` stays unambiguous. #}
-{% macro _numbered_bins(edges, feature, groups, scale, labels, reverse) %}
+{% macro _numbered_bins(edges, feature, groups, scale, labels, label_style, reverse) %}
 {%- set within = 'partition by fitted.' ~ groups | join(', fitted.') if groups else '' -%}
     select
         {%- for name in groups %}
@@ -47,7 +70,14 @@
         {%- if scale %}
         {{ bin2sql._score(scale) }} as bin2sql_score,
         {%- endif %}
-        {%- if labels is boolean and labels %}
+        {%- if labels is boolean and labels and label_style == 'words' %}
+        case
+            when low is null and high is null then 'any value'
+            when low is null then 'under ' || {{ bin2sql._edge_text('high') }}
+            when high is null then {{ bin2sql._edge_text('low') }} || ' or more'
+            else {{ bin2sql._edge_text('low') }} || ' to under ' || {{ bin2sql._edge_text('high') }}
+        end as bin2sql_label,
+        {%- elif labels is boolean and labels %}
         case when low is null then '(-inf' else '[' || {{ bin2sql._edge_text('low') }} end
             || ', ' || case when high is null then 'inf' else {{ bin2sql._edge_text('high') }} end || ')' as bin2sql_label,
         {%- elif labels %}

@@ -1,5 +1,7 @@
 """The dbt package on other warehouses than DuckDB, and on other versions of dbt."""
 
+import re
+
 import pytest
 
 from tests.export.dbt import package_suite
@@ -59,7 +61,9 @@ class TestOnHive(package_suite.Edges):
 @pytest.mark.parametrize("spelling", ["duckdb", "hive"])
 def test_v2_compiles_the_same_sql(tmp_path, spelling):
     # Hive has no type for an instant.
-    calls = [call for call in ACCEPTED if spelling != "hive" or "09:30Z" not in call]
+    calls = [
+        call for call in ACCEPTED if spelling != "hive" or not re.search("09:30Z|timestamptz", call)
+    ]
     jinja = "\n".join(f"{{{{ bin2sql.{call} }}}}" for call in calls)
     lines = []
     for project in (Project(tmp_path / "v1"), VersionedProject(tmp_path / "v2", "v2")):

@@ -5,7 +5,29 @@ from tests.export.dbt.projects import jinja
 
 TEXTS = [*STRINGS, "{a b}", "{}", "@", "$1", "\x7f"]
 FLOATS = [-1.5e300, -1e-7, 5e-324, 0.00009, 0.0001, 0.1 + 0.2, 1e15, 1e16, 1.25e17, 1e23]
+SIDES = ["left", "right", "right", "left", "left"]
+# The keys of a spec's feature, which are also a macro's arguments.
+IN_WORDS = [
+    {"type": "number", "cuts": [*FLOATS[:3], 1.5e-6, *FLOATS[3:]]},
+    {"type": "number", "cuts": [-1234.5, 0, 0, 1e6, 2e6], "closed": ["right", *SIDES[:4]]},
+    {"type": "number", "cuts": [], "special": [[-9], [-8, -7.5]], "merge": {"special_0": 0}},
+    {"type": "integer", "cuts": [-1000, -1000, 5, 6, 7], "closed": SIDES},
+    {"type": "integer", "cuts": [1, 2, 5000, 2**63 - 1], "closed": "right"},
+    {"type": "integer", "cuts": [1990, 2010], "merge": {"missing": 2}},
+    {"type": "date", "cuts": [f"2024-03-0{day}" for day in (1, 1, 4, 5, 9)], "closed": SIDES},
+    {"type": "date", "cuts": ["2023-12-31", "2024-03-01"]},
+    {"type": "timestamp", "cuts": ["2024-01-01", "2024-01-02 09:30", "2024-01-02 09:30:00.25"]},
+    {"type": "timestamptz", "cuts": ["2024-01-01 02:00+02:00"], "closed": "right"},
+    {"groups": [["missing"], ["", " "], list("abcd"), list("efghi")], "merge": {"unseen": 2}},
+    {"groups": [[True], [False]]},
+]
+WORDS_CALLS = [
+    f"{'bin' if 'cuts' in keys else 'group'}('x', label_style='words', **{jinja(keys)})"
+    for keys in IN_WORDS
+]
 ACCEPTED = [
+    *WORDS_CALLS,
+    "bin('x', [1], values=[1e-7, none], reserved={'missing': {'value': 2147483648}})",
     f"bin('x', {FLOATS}, value='label')",
     "bin('x', range(0, 30, 10), special=[range(3)])",
     "bin('x', (1, 2), labels=(1e-7, 5.0, true))",
@@ -32,6 +54,13 @@ REFUSED = {
     "bin('x', none)": "bin, `cuts`: expected a list",
     "bin('x', 5)": "bin, `cuts`: expected a list",
     "bin('x', [1.5], special=[[1e-7], ['1e-7']])": "bin, `special`: 1e-07 is listed twice",
+    "bin('x', [1, 1], closed=['right', 'left'])": "bin, `cuts`: 1 follows 1",
+    "bin('x', [1, 2], closed=['left'])": "bin, `closed`: there are 1 for 2 cuts",
+    "bin('x', [1], values=[1, 2])": "bin, `reserved`: missing has no value",
+    "bin('x', [1], reserved={'missing': 'Unknown'})": "bin, `reserved`: expected a mapping",
+    "bin('x', [1], reserved={'rare': {'label': 'a'} })": "bin, `reserved`: rare is unknown",
+    "group('x', [['a']], value='value')": "group, `values`: give a number for each bin",
+    "apply_edges('t', 'x', 'e', reserved={'missing': {'value': 0} })": "apply_edges, `reserved`",
     "quantile_edges('t', 'x', 501)": "quantile_edges, `bins`: expected a whole number from 1",
     "quantile_edges('t', [])": "quantile_edges, `column`: expected SQL",
     "quantile_edges('t', ['x', 'X'])": "quantile_edges, `column`: x is listed twice",

@@ -22,6 +22,9 @@ CALLS = {
     "rfm_edges": f"quantile_edges({RFM}, 5, {BY}, where='batch_no = 0')",
     "rfm": f"apply_edges({RFM}, ref('rfm_edges'), {BY}, scores=5, labels={jinja(LABELS)},"
     " reverse=['recency'])",
+    "for_people": f"apply_edges('customers', ['spend'], ref('rfm_edges'), {BY}, scores=5,"
+    " label_style='words', sort_order=true,"
+    " reserved={'missing': {'label': \"it's unknown\", 'value': 0}, 'unseen': {'label': none}})",
     "wider_keys": "apply_edges('customers', {'spend': 'spend + 0'}, ref('rfm_edges'), by={"
     "'country': 'cast(country as varchar(20))', 'tier': 'cast(tier as bigint)'})",
     "width_edges": f"equal_width_edges('customers', 'recency / 1e0', 4, {BY_SQL})",
@@ -33,6 +36,33 @@ CALLS = {
     "psi_of_no_periods": "psi(ref('nobody'), ref('nobody'), 'tier', by='country')",
     "mixed_edges": "quantile_edges('mixed', 'x', 7, by='part')",
 }
+# Arguments that `bin` and `group` share with a spec's features, by the column that they are for.
+NAMED = {
+    "spend": {
+        "cuts": [5.5, 20.0, 1000.0],
+        "closed": ["right", "left", "right"],
+        "label_style": "words",
+        "values": [0.1, None, 2, 3],
+        "reserved": {"missing": {"label": "Unknown", "value": -1}},
+    },
+    "frequency": {
+        "cuts": [2, 2],
+        "closed": ["left", "right"],
+        "special": [[4]],
+        "labels": ["once", None, "often"],
+        "values": [1, 2, 3],
+        "reserved": {"missing": {"value": 0}, "special_0": {"value": None}},
+    },
+    "country": {
+        "groups": [["a", "O'Brien"], [""]],
+        "rare": ["A"],
+        "merge": {"unseen": -1},
+        "label_style": "words",
+        "values": [10, 20],
+        "reserved": {"rare": {"value": 0}, "missing": {"label": None, "value": None}},
+    },
+}
+KINDS = ("id", "label", "value", "sort_order")
 # Calls that do not suit their edges, and what the warehouse's error must quote.
 UNSUITED = {
     "too_few_keys": (f"apply_edges({RFM}, ref('rfm_edges'), by='country')", "in several bins"),
@@ -73,6 +103,13 @@ def shop_project(project, warehouse):
         project.write(f"models/{name}.sql", f"{{{{ bin2sql.{call} }}}}")
     for name, (call, _) in UNSUITED.items():
         project.write(f"models/unsuited/{name}.sql", f"{{{{ bin2sql.{call} }}}}")
+    named = [
+        f"{{{{ bin2sql.{'bin' if 'cuts' in keys else 'group'}('{column}', value='{kind}',"
+        f" **{keys!r}) }}}} as {column}_{kind}"
+        for column, keys in NAMED.items()
+        for kind in KINDS
+    ]
+    project.write("models/named.sql", f"select row_id, {', '.join(named)} from customers")
     project.write("models/nobody.sql", "select * from customers where batch_no = 9")
     arguments = {"column_name": "tier", "expected": "ref('rfm')", "at_most": 100}
     test = {"bin2sql.max_psi": {"name": "no_drift", "arguments": arguments}}
@@ -190,6 +227,31 @@ class Edges:
         assert built == list(map(expected, shop.customers.to_pylist()))
         assert (-2, None, "unseen") in built
 
+    @pytest.mark.parametrize("column", NAMED)
+    def test_chosen_bins_have_a_specs_labels_and_values(self, shop, failures, column):
+        kind = {"spend": "number", "frequency": "integer", "country": "text"}[column]
+        feature = bin2sql.Feature(column, kind, **NAMED[column])
+        answers = bin2sql.Spec.of([feature]).transform(shop.customers, KINDS[:3])
+        ids, labels, values = answers.to_pydict().values()
+        places = {item.id: place for place, item in enumerate(feature.bins, 1)}
+        built = [tuple(row[f"{column}_{kind}"] for kind in KINDS) for row in shop.rows("named")]
+        assert built == list(zip(ids, labels, values, map(places.get, ids), strict=True))
+
+    def test_fitted_bins_in_words_with_a_name_for_the_missing(self, shop, failures, cuts):
+        def expected(row, score):
+            own = cuts.get(("spend", market(row)))
+            if is_missing(row["spend"]):
+                return "it's unknown", 0, 7
+            if own is None:
+                return None, None, 6
+            bins = bin2sql.Feature("spend", "number", own, label_style="words").bins
+            return bins[np.searchsorted(own, row["spend"], "right")].label, score, score
+
+        scores = [row["spend_score"] for row in shop.rows("rfm")]
+        names = ["spend_label", "spend_score", "spend_sort_order"]
+        built = [tuple(row[name] for name in names) for row in shop.rows("for_people")]
+        assert built == list(map(expected, shop.customers.to_pylist(), scores))
+
     def test_keys_may_have_a_wider_type_than_the_edges(self, shop, failures):
         wider, same = ([r["spend_group"] for r in shop.rows(m)] for m in ("wider_keys", "rfm"))
         assert wider == same
@@ -230,7 +292,9 @@ class EdgesThroughDbt(Edges):
     @pytest.fixture(scope="class")
     @staticmethod
     def failures(outcomes):
-        broken = [outcomes[name] for name in CALLS if outcomes[name].status != "success"]
+        broken = [
+            outcomes[name] for name in [*CALLS, "named"] if outcomes[name].status != "success"
+        ]
         assert not broken, [item.message for item in broken]
         return {"no_drift": outcomes["no_drift"].failures}
 

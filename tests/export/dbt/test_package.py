@@ -7,9 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from bin2sql import Feature
 from bin2sql.engines.duckdb import DuckDB
 from tests.export.dbt import package_suite
-from tests.export.dbt.package_calls import REFUSED
+from tests.export.dbt.package_calls import IN_WORDS, REFUSED, WORDS_CALLS
 from tests.export.dbt.projects import ROOT, Project, duckdb_output
 from tests.warehouses.warehouses import DuckDBWarehouse
 
@@ -30,6 +31,20 @@ def test_a_bad_argument_is_a_compile_error_that_names_the_macro(shop):
     errors = shop.project.errors([f"bin2sql.{call}" for call in REFUSED])
     for call, message in REFUSED.items():
         assert f"bin2sql.{message}" in errors[f"bin2sql.{call}"]
+
+
+def test_labels_in_words_are_a_specs(shop):
+    calls = [*WORDS_CALLS, "bin('x', [500, 1000], label_style='words')"]
+    sql = shop.project.inline(";".join(f"{{{{ bin2sql.{call} }}}}" for call in calls), None)
+    *labels, untyped = (
+        {text.replace("''", "'") for text in re.findall(r"(?m)(?:then|else) '(.*)'$", case)}
+        for case in sql.split(";")
+    )
+    for keys, found in zip(IN_WORDS, labels, strict=True):
+        kind = "boolean" if keys.get("groups") == [[True], [False]] else "text"
+        feature = Feature("x", **{"type": kind, **keys}, label_style="words")
+        assert found == {item.label for item in feature.bins}
+    assert "500 to under 1,000" in untyped  # as the column may hold 999.5
 
 
 def test_the_rfm_example_gives_the_output_in_the_docs(shop):
