@@ -7,6 +7,7 @@ from bin2sql.api.spec import Spec
 from bin2sql.errors import Bin2SqlError
 from bin2sql.export.formats import get_format
 from bin2sql.export.header import headed, header_text
+from bin2sql.export.sql import first_statement
 from bin2sql.spec.binning import Binning, require_spec
 from bin2sql.spec.records import OutputRecord
 from bin2sql.sql.dialects.registry import get_dialect
@@ -22,6 +23,7 @@ def generate(
     value: str | Iterable[str] = (),
     *,
     table: str | None = None,
+    partition_by: str | Iterable[str] = (),
     join_tables: bool = False,
     schema: str | None = None,
     prefix: str | None = None,
@@ -41,7 +43,7 @@ def generate(
     is one or several of `id`, `label`, `value`, `woe`, `rate` and `onehot`, or with a scorecard of
     `points`, `score`, `probability`, `band` and `reasons`. By default it is `id`, but for `python`
     and `pmml` it is a scorecard's totals. `table` is the table or query that `select` and `drift`
-    read.
+    read. `partition_by` names the columns that `select` must give last, in that order.
 
     With `join_tables` the SQL joins the dimension tables, which `schema` and `prefix` name.
     `name_case` writes columns' names as the spec does (`keep`), or in `lower` or `upper` case.
@@ -56,6 +58,7 @@ def generate(
         dialect=dialect,
         value=value,
         table=table,
+        partition_by=partition_by,
         join_tables=join_tables,
         schema=schema,
         prefix=prefix,
@@ -95,11 +98,13 @@ def generated_text(spec: Binning, options: OutputRecord, header: str | None) -> 
     )
     with variables.named_in_errors():
         sql = output_format.render(spec, options)
+    if setting := first_statement(spec, options):
+        header = f"{setting}\n{header_text(header)}"
     return headed(variables.restored(sql), get_dialect(options.dialect[0]).name, header)
 
 
 def _require_plain_names(spec: Binning, options: OutputRecord) -> None:
     """Refuse a feature or column whose name a scheduler would take for a template variable."""
     drift_columns = filter(None, (options.by, options.count, options.weight, options.target))
-    for name in (*spec.features, *spec.column_types, *drift_columns):
+    for name in (*spec.features, *spec.column_types, *options.partition_by, *drift_columns):
         require_plain_name(name)

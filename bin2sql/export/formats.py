@@ -45,6 +45,8 @@ class Format:
 
     def require_suitable(self, options: OutputRecord) -> None:
         """Refuse an option that this format does not take, or the lack of one that it needs."""
+        if options.partition_by and self.name != "select":
+            raise Bin2SqlError(f"{flag('--partition-by')} is for `{flag('--emit', 'select')}`.")
         if self.renderer is None:
             _require_suitable_for_dbt(options)
             return

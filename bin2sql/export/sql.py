@@ -15,6 +15,7 @@ from bin2sql.sql.dimension_tables import table_names
 from bin2sql.sql.hoisting import hoisted
 from bin2sql.sql.joins import Binner
 from bin2sql.sql.names import with_name_case
+from bin2sql.sql.partitions import Partitions
 from bin2sql.sql.table_script import bin_table_script, table_script
 from bin2sql.sql.user_sql import relation, selected_names
 from bin2sql.wording import flag
@@ -30,7 +31,14 @@ def select(spec: Binning, options: OutputRecord) -> str:
     table = options.table or ""
     target_columns = [name for name in (spec.target.name, spec.target.weight) if name]
     plan = spec.plan(options.value, [*target_columns, *selected_names(table, dialect)])
-    return hoisted(statements.select(plan, dialect, relation(table, dialect), binner), dialect)
+    last = _partitions(spec, options) if options.partition_by else None
+    sql = statements.select(plan, dialect, relation(table, dialect), binner, last)
+    return hoisted(sql, dialect)
+
+
+def first_statement(spec: Binning, options: OutputRecord) -> str | None:
+    """The setting that the SQL needs. It must stand above the header, which may start an INSERT."""
+    return _partitions(spec, options).setting if options.partition_by else None
 
 
 def tables(spec: Binning, options: OutputRecord) -> str:
@@ -71,6 +79,15 @@ def drift(spec: Binning, options: OutputRecord) -> str:
 
 def _dialect(options: OutputRecord) -> Dialect:
     return with_name_case(get_dialect(options.dialect[0]), options.name_case)
+
+
+def _partitions(spec: Binning, options: OutputRecord) -> Partitions:
+    plan = spec.plan(options.value)
+    partitions = Partitions(
+        options.partition_by, plan.names, options.table or "", _dialect(options)
+    )
+    partitions.require_plain([*plan.names, *plan.columns])
+    return partitions
 
 
 def _table_names(spec: Binning, options: OutputRecord, suffix: str) -> dict[str, str]:

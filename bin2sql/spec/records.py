@@ -97,6 +97,7 @@ class OutputRecord:
     table: str | None = None  # `from` in the spec's file
     value: tuple[str, ...] = ()
     features: tuple[str, ...] = ()  # none stands for all
+    partition_by: tuple[str, ...] = ()
     join_tables: bool = False
     schema: str | None = None
     prefix: str | None = None
@@ -114,7 +115,7 @@ class OutputRecord:
     @classmethod
     def of(cls, **options: Any) -> Self:
         """A record of keywords, among which one name may stand for a list, and None for none."""
-        for key in ("dialect", "value", "features"):
+        for key in ("dialect", "value", "features", "partition_by"):
             names = options.get(key)
             if isinstance(names, str):
                 names = [names]

@@ -13,6 +13,7 @@ from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.inputs import Columns, Staging, part_values
 from bin2sql.sql.joins import Binner, Lookup, by_case, by_table, self_contained
 from bin2sql.sql.names import SOURCE, quote, safe_name
+from bin2sql.sql.partitions import Partitions
 from bin2sql.sql.scorecard import scored_columns
 from bin2sql.sql.stages import Stages
 from bin2sql.wording import flag, switch
@@ -85,10 +86,13 @@ def inline_columns(plan: Plan, dialect: Dialect, columns: Columns | None = None)
     return sql
 
 
-def select(plan: Plan, dialect: Dialect, source: str, bins: Binner) -> str:
+def select(
+    plan: Plan, dialect: Dialect, source: str, bins: Binner, last: Partitions | None = None
+) -> str:
     """A SELECT of the user's columns and then the plan's. `source` is the text to follow FROM."""
     expressions, stages = staged_columns(plan, dialect, source, bins)
-    sql = stages.query([stages.star, *_named(expressions, plan, dialect)])
+    named = _named(expressions, plan, dialect)
+    sql = stages.query([stages.star, *named] if last is None else last.items(stages, named))
     return within_limit(sql + "\n", dialect, use_tables())
 
 

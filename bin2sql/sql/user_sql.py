@@ -109,11 +109,31 @@ def one_expression(sql: str, dialect: Dialect) -> str:
 
 def selected_names(data: str, dialect: Dialect) -> list[str]:
     """The columns that a query names. A table's, or those behind a `*`, cannot be known."""
+    query = _parsed_query(data, dialect)
+    return query.named_selects if query else []
+
+
+def all_selected_names(data: str, dialect: Dialect) -> list[str] | None:
+    """A query's columns as the engine spells them, or None unless it names every one."""
+    if (query := _parsed_query(data, dialect)) is None:
+        return None
+    from sqlglot.optimizer.normalize_identifiers import normalize_identifiers  # slow to import
+
+    names = []
+    for column in normalize_identifiers(query, dialect=dialect.name).selects:
+        is_named = isinstance(column, exp.Alias | exp.Column) and not column.is_star
+        if not is_named or _HIDDEN.search(column.output_name):  # a variable may stand for several
+            return None
+        names.append(column.output_name)
+    return names
+
+
+def _parsed_query(data: str, dialect: Dialect) -> exp.Query | None:
     try:
         query = None if is_table(data) else sqlglot.parse_one(data, dialect=dialect.name)
     except SqlglotError:
-        return []  # the engine has the last word on its own SQL
-    return query.named_selects if isinstance(query, exp.Query) else []
+        return None  # the engine has the last word on its own SQL
+    return query if isinstance(query, exp.Query) else None
 
 
 def _one_statement(sql: str, dialect: Dialect) -> tuple[str, TokenType]:

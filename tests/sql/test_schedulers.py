@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from bin2sql import Bin2SqlError, Feature, check, generate
 from bin2sql.engines.opening import open_engine
 from bin2sql.sql.dialects.registry import DIALECTS
+from tests.spec.cards import with_card
 from tests.sql.scheduled import CARD, ROWS, SPEC, by_dolphin, by_jinja, wrong_rows
 from tests.sql.specs import spec_of
 from tests.warehouses.warehouses import DuckDBWarehouse, SQLiteWarehouse
@@ -153,3 +155,44 @@ def test_the_command_line_names_the_option(cli):
     line = ["generate", "--dialect", "spark", "--emit", "select", "--from", "${db}.loans"]
     assert "add --templated." in cli(*line, status=2).stderr
     assert "FROM ${db}.loans AS source" in cli(*line, "--templated").stdout
+
+
+BY_KM = with_card(spec_of(Feature("km", "number", cuts=[5], sql="miles * 1.6")))
+
+
+@pytest.mark.parametrize(
+    "table", ["t", "SELECT * FROM t", "SELECT day, t.miles, 1 + n AS n FROM t"]
+)
+def test_partition_columns_come_last_in_the_order_given(table):
+    values, last = ["id", "score", "probability"], ["SCORE", "day"]
+    sql = generate(BY_KM, "duckdb", "select", values, table=table, partition_by=last)
+    with duckdb.connect() as connection:
+        connection.execute("CREATE TABLE t AS SELECT 'mon' AS day, 9.0 AS miles, 1 AS n")
+        names = connection.sql(sql).columns
+    assert names == ["miles", "n", "km_group", "probability", "score", "day"]
+
+
+def test_hive_gets_its_setting_only_where_it_cannot_list_the_columns():
+    def first_line(table, last):
+        options = {"table": table, "partition_by": last, "templated": True}
+        return generate(BY_KM, "hive", "select", header="INSERT", **options).split("\n")[0]
+
+    for table in ("${db}.t", "SELECT t.*, 1 AS day FROM t", "SELECT ${names}, day FROM t"):
+        assert first_line(table, "day") == "SET hive.support.quoted.identifiers=none;"
+    assert first_line("t", "km_group") == "INSERT"
+    assert first_line("SELECT day, miles FROM ${db}.t WHERE day = '${day}'", "day") == "INSERT"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "options", "message"),
+    [
+        ("hive", {"table": "t", "partition_by": "the day"}, "a query that lists its columns"),
+        ("trino", {"table": "t", "partition_by": "day"}, "a query that lists its columns"),
+        ("spark", {"table": "SELECT day, miles FROM t", "partition_by": "dya"}, "mean 'day'"),
+        ("spark", {"table": "t", "partition_by": ["day", "DAY"]}, "names a column twice"),
+        ("spark", {"emit": "columns", "partition_by": "day"}, 'is for `emit="select"`'),
+    ],
+)
+def test_a_column_that_cannot_be_put_last_is_refused(dialect, options, message):
+    with pytest.raises(Bin2SqlError, match=message):
+        generate(BY_KM, dialect, **{"emit": "select", **options})

@@ -58,6 +58,12 @@ Example:
 )
 @value_option
 @click.option("--from", "table", metavar="TABLE", help="The table or query for select and drift.")
+@click.option(
+    "--partition-by",
+    multiple=True,
+    metavar="COL",
+    help="For select: put this column last, for a dynamic-partition INSERT; may repeat.",
+)
 @feature_option
 @table_options
 @name_case_option

@@ -15,6 +15,9 @@ class Names:
     quoted_as: str | None = None  # another dialect whose quotes are safer here
     forbidden: str | None = None  # a pattern for what no name may hold, even in quotes
     upper_case: bool = False  # plain names are stored in upper case, and quotes are exact
+    # Two ways to leave a partition column out of a.*, for a dialect that has no `star_except`.
+    newer_except: str | None = None  # that word, in versions later than `since`
+    pattern_setting: str | None = None  # the statement after which a quoted name is a pattern
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,9 @@ HIVE = Dialect(
     functions=_HIVE_FUNCTIONS,
     run_on="Hive 2.3.10",
     gaps=("Hive 2 has no type for an instant, so `timestamptz` features are refused.",),
-    names=Names(forbidden=r"[.:]|\$\{"),
+    names=Names(
+        forbidden=r"[.:]|\$\{", pattern_setting="SET hive.support.quoted.identifiers=none;"
+    ),
     types={**TYPES, "int": "INT", "float": "FLOAT", "text": "STRING"},
     times={
         "date": replace(_HIVE_TIME, stored="DATE '{date}'", stored_type="DATE"),
@@ -160,7 +162,7 @@ SPARK = replace(
     functions=_SPARK_FUNCTIONS,
     run_on="Spark 4.3",
     gaps=(),
-    names=Names(forbidden=r"\$\{"),
+    names=Names(forbidden=r"\$\{", newer_except="EXCEPT"),  # from Spark 4.0
     # A plain TIMESTAMP is an instant, read in the session's zone.
     times={
         "date": floored_by("CAST({0} AS TIMESTAMP_NTZ)", TIMES["date"]),
