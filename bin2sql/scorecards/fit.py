@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bin2sql.errors import Bin2SqlError, listing
+from bin2sql.errors import Bin2SqlError, listing, several
 from bin2sql.scorecards import candidates, points
 from bin2sql.scorecards.candidates import Likeness
 from bin2sql.scorecards.options import Settings
@@ -125,7 +125,8 @@ class PointsFit:
         pairs = best_pairs(self.rows, singles.model, axes, self.settings, taken)
         if len(pairs) < asked_for:
             self.notes.append(
-                f"Of the {asked_for} pairs asked for, {len(pairs)} did better than chance."
+                f"Of the {several(asked_for, 'pair')} asked for, {len(pairs)} did better than "
+                "chance."
             )
         if not pairs:
             return singles.last
