@@ -41,7 +41,8 @@ def ranking(scoring: Scoring, dialect: Dialect) -> "ListRanking | TextRanking | 
     if dialect.scores.negatives:
         return ListRanking(scoring, dialect)
     is_shared = any(reason.is_shared for reason in scoring.reasons)
-    if is_shared and dialect.functions.extremes and len(scoring.reasons) <= _MOST_SELECTED:
+    can_select = dialect.functions.sorted_item or len(scoring.reasons) <= _MOST_SELECTED
+    if is_shared and dialect.functions.extremes and can_select:
         return SelectedRanking(scoring, dialect, *dialect.functions.extremes)
     return TextRanking(scoring, dialect)
 
@@ -158,7 +159,7 @@ class TextRanking(_PaddedCodes):
 
 @dataclass(frozen=True)
 class SelectedRanking(_PaddedCodes):
-    """A text for each reason, from which LEAST and GREATEST select the first few.
+    """A text for each reason, from which a sort, or else LEAST and GREATEST, select the first few.
 
     It is for shared codes, which have too many shortfalls to list. Each text is a number and then
     the code. The numbers have the same digits and all differ, so they alone decide the order. They
@@ -206,13 +207,15 @@ class SelectedRanking(_PaddedCodes):
     def _nth(self, keys: Sequence[str], rank: int) -> str:
         """SQL for the key of this rank, from 1 for the least.
 
-        The first so many keys are some from each half, and the last of them is the greater of the
-        two halves' last. The right split is the one for which that is least.
+        With no sort, the first so many keys are some from each half, and the last of them is the
+        greater of the two halves' last. The right split is the one for which that is least.
         """
         if rank == 1:
             return _extreme(self.least, keys)
         if rank == len(keys):
             return _extreme(self.greatest, keys)
+        if sorted_item := self.dialect.functions.sorted_item:
+            return sorted_item.format(bracketed(",\n".join(keys)), start=rank, skipped=rank - 1)
         left, right = keys[: len(keys) // 2], keys[len(keys) // 2 :]
         lasts = []
         for from_left in range(max(0, rank - len(right)), min(rank, len(left)) + 1):

@@ -75,6 +75,7 @@ def spark(tmp_path_factory):
     options = [*jvm.OPTIONS, *(f"-D{key}={value}" for key, value in settings.items())]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_DRIVER_MEMORY", "3g")  # one session runs every test
         patch.setenv("SPARK_DIST_CLASSPATH", str(classes))
         patch.setenv("SPARK_SUBMIT_OPTS", " ".join(options))
         with open_engine("spark") as engine:

@@ -78,6 +78,7 @@ class Functions:
     lower_gap: str | None = None
     upper_gap: str | None = None
     # `{skipped}` is one less than `{start}`.
+    sorted_item: str | None = None  # the text that stands at `{start}` once some are sorted
     substring: str = "SUBSTR({0}, {start}, {length})"
     rest: str = "SUBSTR({0}, {start})"
     text_gap: str | None = None  # a pattern for what any function of text may get wrong

@@ -54,6 +54,7 @@ _HIVE_FUNCTIONS = Functions(
         isodow="(PMOD(DATEDIFF({0}, '1970-01-05'), 7) + 1)",  # that was a Monday
     ),
     days_between="DATEDIFF({1}, {0})",
+    sorted_item="SORT_ARRAY(ARRAY{0})[{skipped}]",
     trim=f"regexp_replace({{0}}, {SPACES_AT_ENDS}, '')",
     lower=FULL_LOWER,
     upper=FULL_UPPER,
@@ -143,6 +144,7 @@ _SPARK_FUNCTIONS = Functions(
     ),
     days_between="DATEDIFF({1}, {0})",
     trim=_HIVE_FUNCTIONS.trim,
+    sorted_item=_HIVE_FUNCTIONS.sorted_item,
     lower=FULL_LOWER,
     upper=FULL_UPPER,
     upper_gap=EXPANDED,
