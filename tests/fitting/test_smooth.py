@@ -38,7 +38,8 @@ def rates(table):
 def random_steps(seed, size=9):
     random = np.random.default_rng(seed)
     cells = Tally(random.integers(1, 40, (2, size)))
-    return Steps(cells, random.normal(size=size), random.uniform(1, 9, size), cells.rows[1])
+    values, information = random.normal(size=size), random.uniform(1, 9, size)
+    return Steps(cells, values, information, cells.rows[1], to_curve=lambda rates: 10 * rates)
 
 
 @pytest.mark.parametrize("trend", TRENDS)
@@ -47,16 +48,23 @@ def test_the_steps_equal_brute_force(seed, trend):
     steps, most, price, fewest_rows = random_steps(seed), 2 + seed % 4, 0.4 * seed, 20 * seed
     rows, events = steps.cells.rows.sum(axis=0), steps.cells.rows[1]
 
+    rise = seed % 3 * 0.4
+    mean = np.average(steps.values, weights=steps.information)
+    gap = rise * np.average((steps.values - mean) ** 2, weights=steps.information) ** 0.5
+
     def cost(bins):
         return deviation(steps.values, bins, steps.information) + price * bins.max()
 
     def is_allowed(bins):
         sizes = np.bincount(bins, rows)
-        return sizes.min() >= fewest_rows and follows(trend, np.bincount(bins, events) / sizes)
+        levels = 10 * np.bincount(bins, events) / sizes
+        are_apart = trend == "none" or (abs(np.diff(levels)) > gap).all()
+        return sizes.min() >= fewest_rows and follows(trend, levels) and are_apart
 
     every = (bins for count in range(1, most + 1) for bins in partitions(9, count))
     allowed = np.triu(steps.runs.rows.sum(axis=0) >= fewest_rows, 1)
-    found = np.searchsorted(steps.best(allowed, trend, most, price), np.arange(9), "right")
+    inner = steps.best(allowed, trend, most, price, rise)
+    found = np.searchsorted(inner, np.arange(9), "right")
     assert is_allowed(found)
     assert cost(found) == pytest.approx(min(map(cost, filter(is_allowed, every))))
 

@@ -38,6 +38,7 @@ _QUANTILES, _COARSE_QUANTILES = 32, 12
 _USUAL_SHARE, _USUAL_ROWS, _USUAL_EVENTS = 0.03, 500, 5
 # A further bin must explain this much more of the curve: in χ², and in the curve's variance.
 _LEAST_GAIN, _LEAST_VARIANCE = 0.1, 0.0005
+_LEAST_RISE = 0.3  # between neighbouring bins' own rates, in standard deviations of the curve
 _LEAN_TO_ORDER = 2.0  # the evidence that grades may give up to stay in a monotonic order
 _IN_ORDER = "the categories keep the order of their names"
 _MOST_UNSHRUNK = 8  # categories
@@ -109,8 +110,14 @@ class SmoothBinner(Method):
         curve = (
             ordered_curve(observed, places.sharp) if len(cells) > 2 else unordered_curve(observed)
         )
-        totals = totals_of(cells.tally)
-        steps = Steps(cells.tally, curve.values, curve.information, totals, places.is_second_best)
+        steps = Steps(
+            cells.tally,
+            curve.values,
+            curve.information,
+            totals_of(cells.tally),
+            observed.curve_at,
+            places.is_second_best,
+        )
         is_chosen = self.trend in ("auto", "monotonic")
         trend = steps.plainest_trend(self.trend) if is_chosen else self.trend
         least_rows = self.min_samples if sample.ordered else 0
@@ -140,7 +147,8 @@ class SmoothBinner(Method):
 
     def _of_categories(self, sample: Sample) -> Found:
         """Groups by rate, unless the categories' names give an order that the rates bear out."""
-        curve = unordered_curve(Observed.of(sample.tally))
+        observed = Observed.of(sample.tally)
+        curve = unordered_curve(observed)
         common = common_categories(sample.tally, self.min_samples)
         if common.all() and (in_order := self._in_order_of_names(sample, curve.evidence)):
             return in_order
@@ -151,7 +159,9 @@ class SmoothBinner(Method):
         levels, places = rank_levels(curve.values[common].round(9))
         starts: list[int] = []
         if len(levels) > 1:
-            by_category = Steps(sample.tally, curve.values, curve.information, totals)
+            by_category = Steps(
+                sample.tally, curve.values, curve.information, totals, observed.curve_at
+            )
             weights = np.bincount(places, weight[common])
             firsts = np.union1d(0, self._fine_edges(weights, sample.tally).best)
             steps = by_category.pooled(common, firsts.searchsorted(places, "right") - 1)
@@ -215,7 +225,8 @@ class SmoothBinner(Method):
         required = [0, *fixed_edges, -1]  # a usual floor gives way to a fixed cut
         large_enough[required[:-1], required[1:]] = True
         least_gain = max(_LEAST_GAIN, _LEAST_VARIANCE * float(steps.information.sum()))
-        return steps.best(allowed & large_enough, trend, self.max_bins, least_gain)
+        least_rise = 0 if len(fixed_edges) else _LEAST_RISE
+        return steps.best(allowed & large_enough, trend, self.max_bins, least_gain, least_rise)
 
 
 @dataclass(frozen=True, repr=False)

@@ -26,6 +26,7 @@ _PILOT_BEND = 0.4
 # A step of Newton's method that is under `_SETTLED` leaves an error of about half its square.
 _NEWTON_STEPS, _LONGEST_STEP, _SETTLED = 10, 1.5, 0.5
 _ROWS_FOR_A_VARIANCE = 10
+_LEAST_RATE = 1e-15  # which stands for 0 in log odds
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Observed:
         """The curve that stands for some rates."""
         if self.scale:
             return (rates - self.overall) / self.scale
+        rates = rates.clip(_LEAST_RATE, 1 - _LEAST_RATE)
         return np.asarray(np.log(rates / (1 - rates) * ((1 - self.overall) / self.overall)))
 
     def divergence(self, rates: Array) -> Array:

@@ -1,5 +1,6 @@
 """Turning a curve into steps: the plainest trend that it follows, and the steps nearest to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -25,6 +26,7 @@ class Steps:
     values: Array
     information: Array
     totals: Array  # the events or sums by which a bin's rate is held to a trend
+    to_curve: Callable[[Array], Array]  # from rates to the curve's scale
     is_second_best: Array | bool = False  # whether a cut before each cell costs a little more
 
     def pooled(self, taken: Array, places: Array) -> "Steps":
@@ -32,25 +34,30 @@ class Steps:
         information = np.bincount(places, self.information[taken])
         values = np.bincount(places, (self.values * self.information)[taken]) / information
         cells = self.cells.take(taken).pooled(places, len(values))
-        return Steps(cells, values, information, np.bincount(places, self.totals[taken]))
+        totals = np.bincount(places, self.totals[taken])
+        return Steps(cells, values, information, totals, self.to_curve)
 
     @cached_property
     def runs(self) -> Tally:
         return all_runs(self.cells)
 
-    def best(self, allowed: Array, trend: str, most: int, least_gain: float) -> list[int]:
+    def best(
+        self, allowed: Array, trend: str, most: int, least_gain: float, least_rise: float = 0
+    ) -> list[int]:
         """The inner edges of the steps with the least squared distance from the curve.
 
         There are at most `most` steps, each is an `allowed` run and costs `least_gain`, and their
-        rates follow the trend. The search is exact.
+        rates follow the trend, each by over `least_rise` of the curve's standard deviation. The
+        search is exact.
         """
         costs = np.full(len(allowed), least_gain)
         costs[:-1] += self.is_second_best * (_PREFERENCE * self._variation)
         worth = np.where(allowed, self._explained - costs[:, None], -np.inf)
         # Rounding keeps the last digits of sums from deciding a tie, or from making a step.
         worth = (worth / max(self._variation, 1)).round(12)
-        rates = (self._run_rates / (np.abs(self._run_rates).max() or 1.0)).round(12)
-        return TrendSearch(worth, rates).best(MOVES[trend], most)[1]
+        gap = least_rise * (self._variation / self.information.sum()) ** 0.5
+        levels = self.to_curve(self._run_rates).round(9)
+        return TrendSearch(worth, levels, round(gap, 6)).best(MOVES[trend], most)[1]
 
     @property
     def stands_out(self) -> Array:

@@ -55,11 +55,11 @@ class TrendSearch:
     """Finds the runs of greatest total worth, by dynamic programming over the last run.
 
     `worth[i, j]` is that of the run from edge i to edge j, or -inf where it is not allowed.
-    `rates[i, j]` and `rates[j, i]` are both its rate.
+    `rates[i, j]` and `rates[j, i]` are both its rate. A move up or down must be by over `gap`.
     """
 
-    def __init__(self, worth: Array, rates: Array) -> None:
-        self._worth, self._rates = worth, rates
+    def __init__(self, worth: Array, rates: Array, gap: float = 0.0) -> None:
+        self._worth, self._rates, self._gap = worth, rates, gap
         self._rankings: dict[int, tuple[Array, Array]] = {}
 
     def best(self, moves: Sequence[int], most: int) -> tuple[float, list[int]]:
@@ -100,7 +100,8 @@ class TrendSearch:
             edges = np.arange(size)[:, None]
             # Sorting from the right puts a run that begins at the edge before one of equal rate
             # that ends there. It then cannot follow that one, which makes the trend strict.
-            far_ends = size - 1 - (move * self._rates[:, ::-1]).argsort(axis=1, kind="stable")
+            keys = move * self._rates - self._gap * (np.arange(size) > edges)
+            far_ends = size - 1 - keys[:, ::-1].argsort(axis=1, kind="stable")
             places = np.empty_like(far_ends)
             places[edges, far_ends] = edges * size + np.arange(size)
             self._rankings[move] = (far_ends * size + edges, places)
@@ -113,11 +114,14 @@ class TrendSearch:
         end, phase, edges = len(self._worth) - 1, len(moves) - 1, []
         for tables in reversed(layers):
             edges.append(start)
-            change = self._rates[start, end] - self._rates[start]  # from each run before this one
+            rate, earlier_rates = self._rates[start, end], self._rates[start]
             options = [
-                np.where((move == ANY) | (move * change > 0), table[:, start], -np.inf)
+                np.where(self._may_follow(rate, earlier_rates, move), table[:, start], -np.inf)
                 for move, table in zip(moves[: phase + 1], tables, strict=False)
             ]
             earlier_start, phase = divmod(first_best(np.array(options).T.ravel()), phase + 1)
             start, end = earlier_start, start
         return edges[::-1]
+
+    def _may_follow(self, rate: float, earlier_rates: Array, move: int) -> Array:
+        return np.asarray((move == ANY) | (move * rate - self._gap > move * earlier_rates))
