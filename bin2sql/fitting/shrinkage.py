@@ -8,7 +8,7 @@ import numpy as np
 
 from bin2sql.counts.tally import Tally
 from bin2sql.fitting.search.cells import deviations, rates
-from bin2sql.fitting.search.curve import Observed, rates_differ
+from bin2sql.fitting.search.curve import Observed, rates_differ, unordered_curve
 from bin2sql.spec.transform import Array
 
 NO_MORE_THAN_CHANCE = "the categories differ by no more than chance"
@@ -17,7 +17,6 @@ NO_MORE_THAN_CHANCE = "the categories differ by no more than chance"
 _SLIGHT_IV, _SLIGHT_R2, _SLIGHT_SHARE = 0.02, 0.005, 0.1
 # A bin is thin with fewer events or non-events than this, or for a continuous target fewer rows.
 _THIN_EVENTS, _THIN_ROWS = 10, 20
-_THIN_SPREAD = 0.5  # the prior standard deviation of a thin bin's log odds
 _SURE_Z = 3
 
 
@@ -43,8 +42,9 @@ def effective_rows(tally: Tally) -> Array:
 def thin_bins_shrunk(bins: Tally, totals: Array, regular: int) -> Array | None:
     """The bins' events or sums, with those of thin reserved bins shrunk. None if no bin is thin.
 
-    A thin bin's rate moves toward the overall one. It then stays within the rates of the first
-    `regular` bins, unless its own rows show beyond doubt that it lies outside them.
+    A thin bin's rate moves toward the overall one, and the more so the less all the bins differ. It
+    then stays within the rates of the first `regular` bins, unless its own rows show beyond doubt
+    that it lies outside them.
     """
     filled = bins.rows.sum(axis=0) > 0
     fewest = _THIN_EVENTS if bins.sums is None else _THIN_ROWS
@@ -53,7 +53,7 @@ def thin_bins_shrunk(bins: Tally, totals: Array, regular: int) -> Array | None:
     if not is_thin.any() or not rates_differ(bins := bins.take(filled)):
         return None
     observed, weight = Observed.of(bins), bins.weights.sum(axis=0)
-    shrunk = observed.shrunk(observed.trust(_THIN_SPREAD))
+    shrunk = unordered_curve(observed).rates
     regular_rates = (totals[filled] / weight)[: np.count_nonzero(filled[:regular])]
     ordinary = np.append(regular_rates, observed.overall)
     nearest = observed.rates.clip(ordinary.min(), ordinary.max())

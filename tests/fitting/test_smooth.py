@@ -257,6 +257,13 @@ def test_a_thin_missing_bin_is_extreme_only_if_its_rows_prove_it():
         assert (not ordinary.min() <= table.woe[-3] <= ordinary.max()) == is_extreme
 
 
+def test_a_pure_code_of_many_rows_is_no_milder_than_a_bin_of_nine_events_in_ten():
+    x = np.repeat([0, 1, 2, 3, 99_999], [9000, 300, 300, 300, 150])
+    y = np.random.default_rng(0).random(len(x)) < np.array([0.2, 0.3, 0.6, 0.93, 1])[x.clip(0, 4)]
+    _, table = fitted(x, y)
+    assert table.woe[-4] <= table.woe[3]
+
+
 @pytest.mark.parametrize(("rows", "rate", "weight"), [(600, 0.3, None), (4000, 0.05, "w")])
 def test_noise_gets_no_points_and_a_weak_column_does(rows, rate, weight):
     random = np.random.default_rng(rows)
