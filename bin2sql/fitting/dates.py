@@ -30,7 +30,7 @@ def holds_dates(counts: Counts, column: str) -> bool:
     values = counts.values[:: len(counts) // _SAMPLED + 1]
     if counts.type == "text":
         return _mostly(np.array([bool(_DATE_TEXT.fullmatch(text)) for text in values], bool))
-    if counts.type not in NUMERIC:
+    if counts.type not in NUMERIC or not len(values) or values[-1] < _FIRST_YEAR:
         return False
     # Nothing, a negative number and the year 9999 all stand for "never".
     values = values[(values > 0) & (values < 1e19) & ~np.isin(values, (9999, 999912, 99991231))]
