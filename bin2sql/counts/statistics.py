@@ -12,7 +12,7 @@ from bin2sql.spec.measures import woe_and_iv
 from bin2sql.spec.records import BinStatistics, CategoryCounts, Statistics, Target
 from bin2sql.spec.rules import MISSING, Intervals, Rule
 from bin2sql.spec.transform import Array, Column, as_values, bin_ids, bin_places
-from bin2sql.spec.values import spell
+from bin2sql.spec.values import significant, spell
 
 _DIGITS = 12
 _BLOCK = 256
@@ -125,7 +125,7 @@ def _rounded(totals: Array) -> Array:
     if totals.dtype.kind != "f":
         return totals
     values = totals.ravel().tolist()
-    short = [value if value.is_integer() else float(f"{value:.{_DIGITS}g}") for value in values]
+    short = [value if value.is_integer() else significant(value, _DIGITS) for value in values]
     return np.reshape(short, totals.shape)
 
 

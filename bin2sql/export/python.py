@@ -5,7 +5,7 @@ Users' text reaches the module only through `_literal`, and their names only thr
 
 import ast
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date, datetime, time
+from datetime import date
 from importlib.resources import files
 
 from bin2sql.export.one_record import branches, record_values
@@ -27,7 +27,7 @@ from bin2sql.spec.score_columns import (
     Total,
     band_cuts,
 )
-from bin2sql.spec.values import ValueType
+from bin2sql.spec.values import ValueType, as_datetime
 from bin2sql.sql.layout import filled, indent
 from bin2sql.sql.names import safe_name
 from bin2sql.templating import render as render_template
@@ -245,7 +245,7 @@ def _term(term: Term) -> str:
 def _literal(value: object) -> str:
     """A value as Python, on one line. A date is its midnight, as `read_time` gives it."""
     if isinstance(value, date):
-        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+        moment = as_datetime(value)
         spelled = repr(moment.replace(tzinfo=None, fold=0)).removeprefix("datetime.")
         return f"{spelled[:-1]}, tzinfo=timezone.utc)" if moment.tzinfo else spelled
     if isinstance(value, str) and '"' not in value:

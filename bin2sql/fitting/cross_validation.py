@@ -117,7 +117,7 @@ def _strength(
     in_sample, _ = strength_and_z([fitted], counts.target.kind)
     held_out, z = strength_and_z(by_fold, counts.target.kind)
     if weight_spread is not None:  # uneven weights tell less, and the rarest class decides
-        rarity = 1 / np.maximum(counts.tally.rows.sum(axis=1) + counts.missing.rows[:, 0], 1)
+        rarity = 1 / np.maximum(counts.class_rows, 1)
         z /= float(1 + np.average(weight_spread, weights=rarity)) ** 0.5
     return Strength(_rounded(in_sample), _rounded(held_out), _rounded(z, 2), len(by_fold))
 

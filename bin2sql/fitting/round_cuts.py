@@ -13,7 +13,7 @@ from bin2sql.fitting.methods.base import Found
 from bin2sql.fitting.search.cells import with_first
 from bin2sql.spec.rules import Closed, Intervals
 from bin2sql.spec.transform import Array, bin_ids
-from bin2sql.spec.values import Value
+from bin2sql.spec.values import Value, significant
 
 _FLOAT_DIGITS = 15  # a decimal of so many digits survives as a float
 
@@ -98,7 +98,7 @@ class AllowedCuts:
         )
         inside = [cut for cut in (below, -negated_above, top) if low < cut <= high]
         cut: float = (sign * min(inside, key=lambda cut: abs(cut - aim))).item()
-        return cut if isinstance(cut, int) else float(f"{cut:.{_FLOAT_DIGITS}g}")
+        return cut if isinstance(cut, int) else significant(cut, _FLOAT_DIGITS)
 
     def _round_down(self, values: Array, lows: Array) -> Array:
         """The greatest round number at or under each value, unless it is at or under its low."""

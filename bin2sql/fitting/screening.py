@@ -157,7 +157,7 @@ def without_evidence(features: Iterable[Feature]) -> dict[str, str]:
 
 def _rows_to_judge_by(counts: Counts) -> int:
     """The rows outside the largest class, or half the rows if the target has no classes."""
-    classes = counts.tally.rows.sum(axis=1) + counts.missing.rows[:, 0]
+    classes = counts.class_rows
     return int(classes.sum() - classes.max() if len(classes) > 1 else classes[0] // 2)
 
 

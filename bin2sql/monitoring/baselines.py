@@ -17,6 +17,7 @@ from bin2sql.spec.measures import auc_and_ks, effective_rows
 from bin2sql.spec.records import BinWeight, Target
 from bin2sql.spec.scorecard import ScoreDistribution
 from bin2sql.spec.transform import Array, bin_places
+from bin2sql.spec.values import significant
 
 _DECILES = 10
 # The significant digits that are recorded, since sources add up in different orders.
@@ -95,7 +96,7 @@ def _with_weights(
             feature.require_counted("rows"),
             all_rows=_rows_by_id(feature, everyone[feature.name]),
             all_weights={bin_id: item for bin_id, item in weights if item.weight},
-            effective_rows=tuple(_rounded(rows, _OTHER_DIGITS) for rows in classes),
+            effective_rows=tuple(significant(rows, _OTHER_DIGITS) for rows in classes),
         )
         renewed.append(feature.with_statistics(counted))
     return renewed
@@ -122,13 +123,9 @@ def _bin_weights(tally: Tally) -> list[BinWeight]:
     weights = tally.weights.sum(axis=0)
     effective = effective_rows(weights, tally.squared_weights.sum(axis=0))
     return [
-        BinWeight(_rounded(weight, _WEIGHT_DIGITS), _rounded(rows, _OTHER_DIGITS))
+        BinWeight(significant(weight, _WEIGHT_DIGITS), significant(rows, _OTHER_DIGITS))
         for weight, rows in zip(weights.tolist(), effective.tolist(), strict=True)
     ]
-
-
-def _rounded(figure: float, digits: int) -> float:
-    return float(f"{figure:.{digits}g}")
 
 
 def ready_for_drift(spec: AnySpec, source: Source, scores: Array, cells: Cells) -> AnySpec:

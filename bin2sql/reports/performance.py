@@ -12,6 +12,7 @@ from bin2sql.fitting.metrics import predictions, score
 from bin2sql.reports.evidence import Dataset
 from bin2sql.reports.formatting import heading
 from bin2sql.spec.feature import Feature
+from bin2sql.spec.fitted_outcomes import counted_weights
 from bin2sql.spec.measures import auc_and_ks
 from bin2sql.spec.records import BinStatistics, Statistics
 from bin2sql.spec.transform import Array
@@ -27,9 +28,7 @@ def counted_tally(statistics: Statistics) -> Tally:
     if statistics.target.kind == "multiclass":
         weights = np.array([item.classes for item in statistics.bins], float).T
     else:
-        events = np.array([item.events for item in statistics.bins], float)
-        totals = np.array([item.weighted_rows for item in statistics.bins], float)
-        weights = np.array([np.maximum(totals - events, 0), events])
+        weights = counted_weights(statistics)
     # A spec does not part a bin's rows by class, so with weights they are taken in proportion.
     rows = np.array([item.rows for item in statistics.bins])
     sizes = weights.sum(axis=0)

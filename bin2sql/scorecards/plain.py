@@ -12,6 +12,7 @@ from bin2sql.scorecards.regression import Quadratic, Solution, model_of, solve
 from bin2sql.scorecards.totals import BinnedRows
 from bin2sql.spec.scorecard import Estimate, p_value
 from bin2sql.spec.transform import Array
+from bin2sql.spec.values import significant
 
 _DIGITS = 8  # of what is recorded, since sources add up in different orders
 _SURELY_OVER = 2  # times the limit: a p-value this large needs no new pass to confirm it
@@ -60,8 +61,8 @@ class PlainFit:
             plain = error = None
             if place in self.errors:
                 plain = round(float(self.solution.coefficients[place]), _DIGITS)
-                error = _significant(self.errors[place])
-            estimates.append(Estimate(name, _significant(vif), plain, error))
+                error = significant(self.errors[place], _DIGITS)
+            estimates.append(Estimate(name, significant(vif, _DIGITS), plain, error))
         return tuple(estimates)
 
     def insignificant(self, most: float, kept: Collection[str]) -> dict[str, str]:
@@ -100,7 +101,3 @@ class PlainFit:
         if self.gradient_squares is not None:
             covariances = covariances @ self.gradient_squares[np.ix_(places, places)] @ covariances
         return dict(zip(free, np.sqrt(np.abs(covariances.diagonal()[1:])).tolist(), strict=True))
-
-
-def _significant(figure: float) -> float:
-    return float(f"{figure:.{_DIGITS}g}")

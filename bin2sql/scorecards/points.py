@@ -19,6 +19,7 @@ from bin2sql.spec.measures import auc_and_ks
 from bin2sql.spec.score_transform import probabilities
 from bin2sql.spec.scorecard import MAX_SCORE, BandCounts, CardFit, Performance, Scaling, Scorecard
 from bin2sql.spec.transform import Array
+from bin2sql.spec.values import significant
 from bin2sql.wording import flag
 
 _DECIMALS = 6  # of what is recorded, since sources add up in different orders
@@ -131,7 +132,7 @@ def estimated(fitted: Performance, scored: "ScoredCard", optimism: float) -> Per
 
 def _tidy(figure: float) -> float:
     """A figure rounded for the record. One under 0.1 keeps its significant digits."""
-    return round(float(figure), _DECIMALS) if figure >= 0.1 else float(f"{figure:.{_DECIMALS}g}")
+    return round(float(figure), _DECIMALS) if figure >= 0.1 else significant(figure, _DECIMALS)
 
 
 class ScoredCard(NamedTuple):

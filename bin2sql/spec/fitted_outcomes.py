@@ -52,7 +52,7 @@ def feature_outcomes(feature: Feature) -> FittedOutcomes | None:
     counted = feature.require_counted("counts")
     if not _has_both_classes(counted):
         return None
-    others, events = _class_weights(counted)
+    others, events = counted_weights(counted)
     auc, _ = auc_and_ks(others, events, np.array([item.rate for item in counted.bins]))
     gini = 2 * auc - 1
     return FittedOutcomes.of(counted, gini, gini * _lasting_part(feature))
@@ -98,11 +98,11 @@ def calibrated_samples(card: Scorecard) -> list[tuple[int, float]]:
 def _has_both_classes(counted: Statistics) -> bool:
     if counted.target.kind != "binary":
         return False
-    non_events, events = _class_weights(counted).sum(axis=1)
+    non_events, events = counted_weights(counted).sum(axis=1)
     return bool(non_events > 0 and events > 0)
 
 
-def _class_weights(counted: Statistics) -> Array:
+def counted_weights(counted: Statistics) -> Array:
     """The weight of non-events and of events in each bin."""
     weights, events = np.array([(b.weighted_rows, b.events) for b in counted.bins], float).T
     return np.array([np.maximum(weights - events, 0), events])
@@ -126,7 +126,7 @@ def _class_rows(counted: Statistics) -> Array:
     They show exactly if one weight for each class explains every bin's rows, as in a case-control
     sample. Otherwise the rows of a bin are taken to weigh the same.
     """
-    weights, rows = _class_weights(counted), np.array([item.rows for item in counted.bins])
+    weights, rows = counted_weights(counted), np.array([item.rows for item in counted.bins])
     if counted.target.weight and np.count_nonzero(rows) > len(weights):
         rows_per_weight = np.linalg.lstsq(weights.T, rows, rcond=None)[0]
         if (rows_per_weight > 0).all() and np.allclose(rows_per_weight @ weights, rows):
@@ -162,5 +162,5 @@ def _gap_in_points(feature: Feature, card: Scorecard) -> float:
     assert feature.points
     counted = feature.require_counted("counts")
     points = [feature.points.by_id[item.id] for item in counted.bins]
-    others, events = (np.average(points, weights=side) for side in _class_weights(counted))
+    others, events = (np.average(points, weights=side) for side in counted_weights(counted))
     return max(0.0, float(card.risks(events - others)))

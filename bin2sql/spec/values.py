@@ -36,6 +36,16 @@ def spell(value: Value) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def as_datetime(value: date) -> datetime:
+    """A time as it is, or a date's midnight."""
+    return value if isinstance(value, datetime) else datetime.combine(value, time())
+
+
+def significant(figure: float, digits: int) -> float:
+    """A figure rounded to so many significant digits."""
+    return float(f"{figure:.{digits}g}")
+
+
 def parse(kind: ValueType, raw: object) -> Value:
     """Text, or a Python or numpy scalar, as a value of the type. Nothing is rounded.
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 from bin2sql.spec.rules import Closed, Intervals, Rule
-from bin2sql.spec.values import NUMERIC, TEMPORAL, Value
+from bin2sql.spec.values import NUMERIC, TEMPORAL, Value, as_datetime
 from bin2sql.sql import literals
 from bin2sql.sql.dialects.dialect import Dialect, Time
 from bin2sql.sql.layout import WIDTH, case, filled, indent
@@ -153,7 +153,7 @@ class _Moment(Operand):
             return super().below(cut, closed)
         if closed == "left":
             return f"{self._unfloored} < {self._literal(cut)}"
-        moment = cut if isinstance(cut, datetime) else datetime.combine(cut, time())
+        moment = as_datetime(cut)
         if moment.replace(tzinfo=None) == datetime.max:
             return super().below(cut, closed)
         kind = "timestamp" if self.rule.type == "date" else self.rule.type

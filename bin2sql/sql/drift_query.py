@@ -27,7 +27,7 @@ from bin2sql.spec.records import WATCH_PSI, Target
 from bin2sql.spec.rules import MISSING, Groups, Intervals, special_id
 from bin2sql.spec.score_columns import PROBABILITY
 from bin2sql.spec.scorecard import Scorecard
-from bin2sql.spec.values import TEMPORAL, ValueType
+from bin2sql.spec.values import TEMPORAL, ValueType, significant
 from bin2sql.sql import literals
 from bin2sql.sql.conditions import operand
 from bin2sql.sql.constant_rows import listed_rows, within_limit
@@ -352,7 +352,7 @@ def _bin_rows(subjects: Sequence[_Subject], dialect: Dialect, with_risks: bool) 
 
 def _doubles(figures: Sequence[float], dialect: Dialect) -> list[str]:
     """Rounded literals, whose text does not depend on the machine's logarithm or order of sums."""
-    return [literals.double(float(f"{figure:.{_DIGITS}g}"), dialect) for figure in figures]
+    return [literals.double(significant(figure, _DIGITS), dialect) for figure in figures]
 
 
 def _listed(kinds: dict[str, str], rows: Sequence[Sequence[str]], dialect: Dialect) -> str:

@@ -1,13 +1,13 @@
 """Python values as SQL literals that mean exactly the same."""
 
 import math
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.outputs import Output
-from bin2sql.spec.values import TEMPORAL, ValueType
+from bin2sql.spec.values import TEMPORAL, ValueType, as_datetime
 from bin2sql.sql.dialects.dialect import Dialect, Time
 
 
@@ -68,7 +68,7 @@ def time_of(kind: ValueType, dialect: Dialect) -> Time:
 
 def moment(value: date, template: str) -> str:
     """Fill one of a `Time`'s templates."""
-    wall = value if isinstance(value, datetime) else datetime.combine(value, time())
+    wall = as_datetime(value)
     wall = wall.astimezone(UTC).replace(tzinfo=None) if wall.tzinfo else wall
     micros = wall.isoformat(" ", "microseconds")
     elapsed = (wall - datetime(1970, 1, 1)) // timedelta(microseconds=1)

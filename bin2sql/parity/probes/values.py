@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import ROUND_FLOOR, Decimal
 from functools import cached_property
 from itertools import pairwise
@@ -21,7 +21,7 @@ import pyarrow as pa
 from bin2sql.cases.constants import as_moment
 from bin2sql.spec.expressions.expression import Expression
 from bin2sql.spec.rules import Intervals, Rule
-from bin2sql.spec.values import NUMERIC, TEMPORAL, comparable
+from bin2sql.spec.values import NUMERIC, TEMPORAL, as_datetime, comparable
 from bin2sql.sql.dialects.dialect import Dialect
 
 DECIMAL_PLACES = 5
@@ -148,7 +148,7 @@ def _numbers(points: Sequence[Any], dialect: Dialect) -> dict[str, list[Any]]:
 
 
 def _moments(points: Sequence[date], rule: Rule) -> dict[str, list[Any]]:
-    walls = [p if isinstance(p, datetime) else datetime.combine(p, time()) for p in points]
+    walls = [as_datetime(point) for point in points]
     steps = [timedelta(microseconds=1), timedelta(seconds=1), timedelta(days=1)]
     near = [
         wall + step
@@ -239,8 +239,7 @@ def candidates(expression: Expression, storage: str, dialect: Dialect) -> list[A
 def stored(value: Any, storage: str) -> Any:
     """A nearby value that this type of column holds on every engine, or None if there is none."""
     if storage in MOMENTS:
-        wall = value if isinstance(value, datetime) else datetime.combine(value, time())
-        wall = wall.replace(tzinfo=None)
+        wall = as_datetime(value).replace(tzinfo=None)
         first, last = INSTANTS if storage == "timestamptz" else WALL_TIMES
         if not first <= wall <= last:
             return None

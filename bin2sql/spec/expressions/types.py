@@ -3,12 +3,21 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime
 from typing import Literal
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.expressions.terms import ARITHMETIC, DATE_PARTS, EQUALITIES, INEQUALITIES, Term
-from bin2sql.spec.values import NUMERIC, TEMPORAL, WIDER, Value, ValueType, comparable, spell
+from bin2sql.spec.values import (
+    NUMERIC,
+    TEMPORAL,
+    WIDER,
+    Value,
+    ValueType,
+    as_datetime,
+    comparable,
+    spell,
+)
 
 # What an argument must be: a type, any date or time, the same as the others that it is compared
 # with, or the same as the term's result.
@@ -223,7 +232,7 @@ def _typed_literal(term: Term, wanted: ValueType, user: str) -> Term:
     if wanted in TEMPORAL and isinstance(value, str):
         value = _iso_moment(value) or value
     if wanted == "timestamptz" and isinstance(value, date):
-        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+        moment = as_datetime(value)
         value = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     kind = _literal_type(value) or wanted
     if not comparable(kind, wanted):
