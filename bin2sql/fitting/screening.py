@@ -106,14 +106,18 @@ class Screen:
         return counts.name in self.left_out
 
     def with_signal(
-        self, fitted: Mapping[str, Feature], strengths: Mapping[str, Strength]
+        self, fitted: Mapping[str, Feature], strengths: Mapping[str, Strength], heavy_tails: bool
     ) -> dict[str, Feature]:
-        """These features, less the unnamed ones that do no better than chance."""
+        """These features, less the unnamed ones that do no better than chance.
+
+        A feature is judged by its curve's evidence, or else by its z. Under `heavy_tails` only the
+        z holds, as it is measured with the target's extremes clipped.
+        """
         judged = [fitted[name] for name in strengths if name in self._judged]
-        weak = without_evidence(judged)
+        weak = {} if heavy_tails else without_evidence(judged)
         for feature in judged:
             z = strengths[feature.name].z
-            if feature.curve is None and z < SIGNAL_Z:
+            if (heavy_tails or feature.curve is None) and z < SIGNAL_Z:
                 figures = f"z is {z:z.2f}, under {SIGNAL_Z}"
                 weak[feature.name] = f"it shows no cross-validated signal ({figures})"
         if weak and len(weak) == len(fitted):

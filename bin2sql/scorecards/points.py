@@ -49,7 +49,7 @@ def feature_points(
     sizes = {
         line.id: line.rows if line.weight is None else _tidy(line.weight) for line in counted_bins
     }
-    per_unit = -scaling.factor * coefficient
+    per_unit = -scaling.factor * float(coefficient)  # numpy's own floats round slowly
     lines = tuple(
         BinPoints(
             item.id, whole(per_unit * term.by_id[item.id] + nudge), item.label, sizes.get(item.id)

@@ -141,6 +141,10 @@ class Validator:
                     self._strengths[feature.name] = replace(measured, z=clipped.z)
         return self._strengths
 
+    @property
+    def has_heavy_tails(self) -> bool:
+        return self.is_on and self._clipped_target is not None
+
     @cached_property
     def _clipped_target(self) -> ClippedTarget | None:
         if self.target.kind != "continuous":

@@ -159,7 +159,7 @@ def fit_recipes(
     if not fitted:
         raise no_features()
     require_used(recipes[0].shared, methods)
-    fitted = screen.with_signal(fitted, validator.strengths())
+    fitted = screen.with_signal(fitted, validator.strengths(), validator.has_heavy_tails)
     for recipe in recipes:
         if recipe.codes and recipe.name in fitted:
             fitted[recipe.name] = replace(fitted[recipe.name], **recipe.codes)

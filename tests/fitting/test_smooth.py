@@ -283,3 +283,14 @@ def test_noise_gets_no_points_and_a_weak_column_does(rows, rate, weight):
     card = bin2sql.scorecard(bin2sql.fit(frame, "y", weight=weight), frame).scorecard
     assert {"strong", "weak"} <= set(card.features)
     assert len(card.features) - 2 <= 5
+
+
+def test_a_few_huge_amounts_make_no_signal_of_noise_and_hide_none():
+    random = np.random.default_rng(1)
+    towns = [f"town {letter}" for letter in "abcdefghijklmnop"]
+    frame = pd.DataFrame({f"noise{place}": random.choice(towns, 3000) for place in range(30)})
+    real = random.normal(size=3000)
+    frame = frame.assign(real=real, amount=random.pareto(1.2, 3000) * np.exp(real / 2))
+    kept = bin2sql.fit(frame, "amount").features
+    assert "real" in kept
+    assert len(kept) <= 3
