@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from bin2sql.api.generate import generated_text
@@ -18,7 +19,7 @@ from bin2sql.disk import (
 )
 from bin2sql.errors import Bin2SqlError
 from bin2sql.export.formats import get_format
-from bin2sql.export.hand_edits import FileChange, Update, carry_out
+from bin2sql.export.hand_edits import FileChange, Update, before_merge, carry_out
 from bin2sql.export.header import as_file, header_lines, spec_named_in
 from bin2sql.messages import notes
 from bin2sql.spec.binning import require_spec
@@ -76,19 +77,25 @@ def _update(spec: Spec, output: OutputRecord, force: bool) -> Update:
     if output.emit == "dbt":
         from bin2sql.api.generate_dbt import dbt_update  # loads numpy, which other formats spare
 
-        return dbt_update(spec, output, header)
+        update = dbt_update(spec, output, header)
+        project = Path(str(output.to))
+        from_here = [replace(c, name=(project / c.name).as_posix()) for c in update.changes]
+        return replace(update, changes=from_here)
 
     path, comment = str(output.to), get_format(output.emit).comment
     text = as_file(generated_text(spec, output, header), comment, spec.name)
     require_other_file(path, [spec.file.path, output.header_file])
     require_text_name(path)
     old, obstacle = read_start(path).decode("utf-8-sig", "replace"), None
-    if old.strip() and header_lines(old, comment) is None:
+    if old.strip() and header_lines(before_merge(old), comment) is None:
         obstacle = (
             f"{path} is not an earlier result that bin2sql wrote, or was edited since, and would "
             "be lost. Remove it, or write to another file."
         )
-    elif not force and (owner := spec_named_in(old, comment)) not in (None, spec.name):
+    elif not force and (owner := spec_named_in(before_merge(old), comment)) not in (
+        None,
+        spec.name,
+    ):
         obstacle = (
             f"{path} was generated from another spec, named {owner}, whose output would be lost. "
             f"Write to another file, or generate with {switch('--force')} to replace it."

@@ -42,12 +42,14 @@ def say_written(path: str, next_command: str) -> None:
 
 
 def scoring_command(spec: Spec) -> str:
-    """The command that writes SQL for the score, in the engine that the spec was fitted in."""
+    """The command that renews the outputs, or else writes the score's SQL for the fit's engine."""
+    if spec.outputs:
+        return "generate"
     recorded = spec.data or DataRecord()
     dialect = recorded_dialect(spec) or "duckdb"
     if recorded.engine and is_project_file(recorded.engine):
         project = os.path.relpath(Path(recorded.engine).parent)
-        return f"generate --dialect {dialect} --emit dbt -o {shlex.quote(project)}"
+        return f"generate --dialect {dialect} --emit dbt -o {shlex.quote(project)} --save"
     table = recorded.source if recorded.engine and is_table(str(recorded.source)) else "TABLE"
     return (
         f"generate --dialect {dialect} --emit select --from {shlex.quote(str(table))} --value score"

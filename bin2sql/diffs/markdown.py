@@ -49,8 +49,7 @@ def _markdown(difference: Differences, title: str | None) -> str:
         return "\n\n".join([*parts, "No changes.\n"])
     parts.append(_bullets(effect(difference, _code)))
     sections = by_feature(difference)
-    # The features whose ids change matter most, so they are the last to be left out.
-    names = sorted(sections, key=lambda name: name is not None and _has_same_bins(difference, name))
+    names = sorted(sections, key=lambda name: _rank(difference, name, sections[name]))
     length = sum(map(len, parts))
     for place, name in enumerate(names):
         section = "\n\n".join(filter(None, _section(difference, name, sections[name])))
@@ -61,6 +60,13 @@ def _markdown(difference: Differences, title: str | None) -> str:
             break
         parts.append(section)
     return "\n\n".join(parts) + "\n"
+
+
+def _rank(difference: Diff, name: str | None, changes: Sequence[Change]) -> int:
+    """What changes ids comes first, then what changes points, so the rest is left out first."""
+    if name is None or not _has_same_bins(difference, name):
+        return 0
+    return 1 if any(change.what in ("points", "scorecard") for change in changes) else 2
 
 
 def _has_same_bins(difference: Differences, name: str) -> bool:

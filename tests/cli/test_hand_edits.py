@@ -1,6 +1,7 @@
 """`generate` tells a stale file from an edited one, and loses no edit unless it is forced to."""
 
 import re
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -77,6 +78,26 @@ def test_an_edit_is_kept_through_a_refit(cli, output):
     before = contents()
     assert "edited by hand, and is stale too" in cli(*command, status=2).stderr
     assert contents() == before
+
+
+@pytest.mark.parametrize("style", [[], ["--diff3"]])
+def test_a_merge_conflict_is_named_and_then_settled_by_force(cli, output, style):
+    path, command = output
+    versions = []
+    for cut in (18, 30, 40):
+        save(cut)
+        cli(*command)
+        versions.append(contents())
+    base, theirs, ours = versions
+    for file in ours.keys() - {Path("bins.yml")}:
+        Path("base").write_bytes(base[file])
+        Path("theirs").write_bytes(theirs[file])
+        subprocess.run(["git", "merge-file", *style, file, "base", "theirs"], check=False)
+    assert "<<<<<<<" in path.read_text()
+    for said in (cli(*command, "--check", status=1).stderr, cli(*command, status=2).stderr):
+        assert re.search(f"Merge conflicts: .*{path}", said)
+    cli(*command, "--force")
+    assert {file: file.read_bytes() for file in ours} == ours
 
 
 def test_a_wrong_checksum_over_the_right_text_is_no_edit(cli, output):

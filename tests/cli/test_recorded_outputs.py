@@ -13,6 +13,7 @@ import yaml
 import bin2sql
 from bin2sql import Bin2SqlError, Feature, Spec
 from bin2sql.spec.io.schema import json_schema
+from tests.editor.driving import editing
 
 JOB = "--dialect hive --emit select --from loans --value label -o jobs/score.hql"
 DBT = "--dialect duckdb --emit dbt -o ."
@@ -125,6 +126,12 @@ def test_outputs_outlive_every_command_that_writes_the_spec(generate, cli):
         cli(*line.split())
         assert Path("bins.yml").read_text() != before
         assert bin2sql.load().outputs == recorded, line
+    assert cli("scorecard").stderr.endswith("Next: bin2sql generate\n")
+    with editing() as page:
+        page.edit("age", "add_cut", at="7")
+        page.do("save")
+    assert 7 in bin2sql.load().feature("age").cuts
+    assert bin2sql.load().outputs == recorded
 
 
 def test_one_edited_file_stops_every_output_of_every_spec(generate):

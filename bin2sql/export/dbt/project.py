@@ -16,7 +16,7 @@ import yaml
 from bin2sql.disk import absolute_path, exists, portable_path, read_text, real_path, replacing
 from bin2sql.errors import Bin2SqlError
 from bin2sql.export.dbt.names import FOLDER, SpecNames
-from bin2sql.export.hand_edits import FileChange, checksum_sentence
+from bin2sql.export.hand_edits import FileChange, before_merge, checksum_sentence
 from bin2sql.export.header import header_text
 from bin2sql.messages import notes
 
@@ -130,7 +130,7 @@ def _files_in(kind: str, folder: Path) -> Iterator[tuple[Path, ExistingFile]]:
         if path.is_file() and (in_ours or name.endswith(_READ_BY_DBT)):
             spec = parents[1] if in_ours and len(parents) == 2 else None
             text = _text(path)
-            generated = in_ours and text.lstrip("{# ").startswith(_mark(name, spec))
+            generated = in_ours and before_merge(text).lstrip("{# ").startswith(_mark(name, spec))
             yield path, ExistingFile(kind, text, generated, spec)
 
 
