@@ -87,15 +87,13 @@ def _update(spec: Spec, output: OutputRecord, force: bool) -> Update:
     require_other_file(path, [spec.file.path, output.header_file])
     require_text_name(path)
     old, obstacle = read_start(path).decode("utf-8-sig", "replace"), None
+    owner = spec_named_in(before_merge(old), comment)
     if old.strip() and header_lines(before_merge(old), comment) is None:
         obstacle = (
             f"{path} is not an earlier result that bin2sql wrote, or was edited since, and would "
             "be lost. Remove it, or write to another file."
         )
-    elif not force and (owner := spec_named_in(before_merge(old), comment)) not in (
-        None,
-        spec.name,
-    ):
+    elif not force and owner not in (None, spec.name):
         obstacle = (
             f"{path} was generated from another spec, named {owner}, whose output would be lost. "
             f"Write to another file, or generate with {switch('--force')} to replace it."

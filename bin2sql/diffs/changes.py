@@ -187,7 +187,9 @@ def _cross_changes(old: Feature, new: Feature) -> Iterator[Change]:
 
 
 def _output_changes(old: Feature, new: Feature) -> Iterator[Change]:
-    if any(map(_has_own_labels, (old, new))) or old.label_style != new.label_style:
+    # A default label follows its bin, and also the order in which a group lists its categories.
+    follows_bins = old.label_style == new.label_style and old.bins_digest != new.bins_digest
+    if any(map(_has_own_labels, (old, new))) or not follows_bins:
         old_labels, new_labels = (feature.outputs("label")[0].by_id for feature in (old, new))
         yield from _changes_by_bin(old.name, "label", old_labels, new_labels)
     yield from _changes_by_bin(old.name, "value", old.written_values, new.written_values)

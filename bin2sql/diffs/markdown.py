@@ -25,6 +25,7 @@ _MOST_LINES = 30  # of one table, or of one list
 _CATEGORY_ROOM = 60
 _TEXT_KEYS = ("id", "bin", "label")
 _FIGURE_KEYS = ("value", "share", "rate", "woe", "points")
+_INCIDENTAL = ("id", "share", "rate", "woe")  # which move in bins that nobody touched
 _SHOWN = ("cut", "label", "value", "woe", "rate", "points")  # the changes that a table shows
 
 
@@ -62,7 +63,7 @@ def _markdown(difference: Differences, title: str | None) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _rank(difference: Diff, name: str | None, changes: Sequence[Change]) -> int:
+def _rank(difference: Differences, name: str | None, changes: Sequence[Change]) -> int:
     """What changes ids comes first, then what changes points, so the rest is left out first."""
     if name is None or not _has_same_bins(difference, name):
         return 0
@@ -141,16 +142,23 @@ def _paired(old: list[_Bin], new: list[_Bin]) -> Iterator[tuple[_Bin | None, _Bi
 def _bins_table(
     pairs: Sequence[tuple[_Bin | None, _Bin | None]], means: bool, with_labels: bool
 ) -> str:
-    """A row for each bin. A long table has only the bins that changed."""
+    """A row for each bin. A long table keeps the bins whose changes matter most."""
     used = {key for pair in pairs for item in pair if item for key in item.cells if item.cells[key]}
     keys = [key for key in (*_TEXT_KEYS, *_FIGURE_KEYS) if key in used]
     if not with_labels:
         keys.remove("label")
-    if len(pairs) > _MOST_LINES:
-        pairs = [(old, new) for old, new in pairs if old != new] or pairs
+    for telling in (keys, [key for key in keys if key not in _INCIDENTAL]):
+        if len(pairs) > _MOST_LINES:
+            pairs = [pair for pair in pairs if _differ(*pair, telling)] or pairs
     rows = [[_cell(key, old, new) for key in keys] for old, new in pairs]
     left = sum(key in _TEXT_KEYS for key in keys)
     return _table([heading(key, means) for key in keys], rows, left)
+
+
+def _differ(old: _Bin | None, new: _Bin | None, keys: Sequence[str]) -> bool:
+    if old is None or new is None:
+        return True
+    return old.holds != new.holds or any(old.cells[key] != new.cells[key] for key in keys)
 
 
 def _cell(key: str, old: _Bin | None, new: _Bin | None) -> str:

@@ -74,3 +74,12 @@ def test_sides_values_and_reserved_names_are_changes():
         ("value", 2): (3, 4),
         ("value", -3): (0, "NULL"),
     }
+
+
+def test_the_order_of_a_named_groups_categories_is_a_change_of_its_label():
+    old, new = (
+        Spec.of([Feature("c", "text", groups=[group], label_style="categories")])
+        for group in (["a", "b"], ["b", "a"])
+    )
+    (change,) = bin2sql.diff(old, new).changes
+    assert (change.what, change.old, change.new) == ("label", "a, b", "b, a")

@@ -140,6 +140,15 @@ def test_a_long_comparison_fits_in_a_comment_and_keeps_the_changed_bins():
     assert f"{200 - shown} more did not fit" in markdown
 
 
+def test_a_long_table_shows_the_cut_that_moved_though_every_share_did():
+    def counted(last_cut, rows):
+        spec = Spec.of([Feature("x", "integer", cuts=[*range(1, 40), last_cut])])
+        return bin2sql.recount(spec, {"x": list(range(rows))})
+
+    (table,) = tables_in(bin2sql.diff(counted(45, 50), counted(47, 80)).markdown())
+    assert [row[0] for row in table] == ["id", "39", "40"]
+
+
 def test_which_files_git_compares(repository, cli):
     assert cli("diff", "--git", "main", "specs/card.yml").stdout == "No changes.\n"
     git("mv", "specs", "cards")
