@@ -52,26 +52,9 @@ def generate(
     `max_psi`, `count` and `weight` are for `drift`, and are those of `bin2sql.drift`. `target`
     names the table's column of outcomes, by which `drift` then judges too.
     """
+    keywords = {key: given for key, given in locals().items() if key not in ("spec", "header")}
     require_spec(spec)
-    options = OutputRecord.of(
-        emit=emit,
-        dialect=dialect,
-        value=value,
-        table=table,
-        partition_by=partition_by,
-        join_tables=join_tables,
-        schema=schema,
-        prefix=prefix,
-        name_case=name_case,
-        templated=templated,
-        by=by,
-        every=every,
-        max_psi=max_psi,
-        count=count,
-        weight=weight,
-        target=target,
-    )
-    return generated_text(spec, options, header)
+    return generated_text(spec, OutputRecord.of(**keywords), header)
 
 
 def generated_text(spec: Binning, options: OutputRecord, header: str | None) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bin2sql.counts.tally import Tally
 from bin2sql.scorecards import points
-from bin2sql.scorecards.binned_rows import binned_rows, has_weightless_rows, leaves_rows_out
+from bin2sql.scorecards.binned_rows import count_scores, has_weightless_rows, leaves_rows_out
 from bin2sql.scorecards.totals import Cells
 from bin2sql.sources.base import Source
 from bin2sql.spec.baseline import Unmerged, score_digest
@@ -140,7 +140,7 @@ def ready_for_drift(spec: AnySpec, source: Source, scores: Array, cells: Cells) 
         left_out = leaves_rows_out(source, spec.target)
     spec = spec.with_features(count_all_rows(source, features, spec.target, left_out))
     if left_out:
-        scores, cells = _scores_of(spec, source, Target(weight=spec.target.weight))
+        scores, cells = count_scores(spec, source, Target(weight=spec.target.weight))
     return _with_scores(spec, _distribution(spec, source, scores, cells))
 
 
@@ -150,18 +150,12 @@ def with_distribution(spec: AnySpec, source: Source) -> AnySpec:
         return spec
     target, gini = spec.target, None
     if target.kind == "binary":
-        scores, cells = _scores_of(spec, source, target)
+        scores, cells = count_scores(spec, source, target)
         auc, _ = auc_and_ks(cells.weights[0], cells.weights[1], spec.scorecard.risks(scores))
         gini = round(2 * auc - 1, _OTHER_DIGITS)
     if gini is None or leaves_rows_out(source, target):
-        scores, cells = _scores_of(spec, source, Target(weight=target.weight))
+        scores, cells = count_scores(spec, source, Target(weight=target.weight))
     return _with_scores(spec, replace(_distribution(spec, source, scores, cells), gini=gini))
-
-
-def _scores_of(spec: AnySpec, source: Source, target: Target) -> tuple[Array, Cells]:
-    features = [term.feature for term in points.score_terms(spec)]
-    with binned_rows(source, features, target) as rows:
-        return points.scores_of(rows, spec)
 
 
 def _distribution(spec: AnySpec, source: Source, scores: Array, cells: Cells) -> ScoreDistribution:
@@ -173,7 +167,7 @@ def _distribution(spec: AnySpec, source: Source, scores: Array, cells: Cells) ->
 
     weighed = everyone = by_interval(scores, cells)
     if has_weightless_rows(source, spec.target):
-        everyone = by_interval(*_scores_of(spec, source, Target()))
+        everyone = by_interval(*count_scores(spec, source, Target()))
     weights = _bin_weights(weighed) if spec.target.weight else []
     rows = everyone.rows.sum(axis=0).tolist()
     return ScoreDistribution(tuple(cuts), tuple(rows), score_digest(spec), tuple(weights))

@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from tempfile import TemporaryFile
 
 from bin2sql.scorecards.numpy_totals import LocalRows
+from bin2sql.scorecards.points import score_terms, scores_of
 from bin2sql.scorecards.sql_totals import EngineRows
-from bin2sql.scorecards.totals import BinnedRows
+from bin2sql.scorecards.totals import BinnedRows, Cells
 from bin2sql.sources.base import Source
 from bin2sql.sources.warehouse import EngineSource
+from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
+from bin2sql.spec.transform import Array
 
 
 @contextmanager
@@ -26,6 +29,12 @@ def binned_rows(
         return
     with TemporaryFile() as spool:
         yield LocalRows(source, features, target, spool, amounts)
+
+
+def count_scores(spec: Binning, source: Source, target: Target) -> tuple[Array, Cells]:
+    """Each score that some row of a source has, in ascending order, and its rows."""
+    with binned_rows(source, [term.feature for term in score_terms(spec)], target) as rows:
+        return scores_of(rows, spec)
 
 
 def has_weightless_rows(source: Source, target: Target) -> bool:

@@ -10,6 +10,7 @@ from bin2sql.fitting.screening import SIGNAL_Z, without_evidence
 from bin2sql.scorecards.regression import Candidate, bounded_minimum, damped
 from bin2sql.scorecards.totals import BinnedRows, Model, ModelTerm, Moments
 from bin2sql.spec.feature import Feature
+from bin2sql.spec.fitted_outcomes import counted_weights
 from bin2sql.spec.scorecard import Scaling
 from bin2sql.spec.transform import Array
 
@@ -21,10 +22,7 @@ _LEAST_EIGENVALUE = 1e-9  # which gives features that repeat each other a huge V
 
 def weights_by_class(feature: Feature) -> Array:
     """The weight of non-events and of events in each bin."""
-    bins = feature.require_counted("scorecard").bins
-    weights = np.array([item.weighted_rows for item in bins], float)
-    events = np.array([item.events for item in bins], float)
-    return np.array([np.maximum(weights - events, 0), events])
+    return counted_weights(feature.require_counted("scorecard"))
 
 
 def risk_term(feature: Feature) -> ModelTerm:

@@ -1,15 +1,13 @@
 """What each cut-off of a score accepts, worked out from the totals at each score."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bin2sql.errors import Bin2SqlError
-from bin2sql.options import CutoffOptions
+from bin2sql.options import CutoffOptions, is_number
 from bin2sql.scorecards.scale import checked_probability
 from bin2sql.spec.scorecard import Scorecard
 from bin2sql.spec.transform import Array
@@ -128,11 +126,11 @@ def require_sound(options: CutoffOptions, card: Scorecard) -> None:
         raise Bin2SqlError(
             f"{flag('--accept')} and {flag('--at')} each choose the cut-off. Give one of them."
         )
-    if accept is not None and not (_is_number(accept) and 0 < accept <= 1):
+    if accept is not None and not (is_number(accept) and 0 < accept <= 1):
         raise Bin2SqlError(
             f"{flag('--accept')} is a share above 0 and up to 1, such as 0.8, not {accept!r}."
         )
-    if at is not None and not (_is_number(at) and at in range(card.lowest, card.highest + 1)):
+    if at is not None and not (is_number(at) and at in range(card.lowest, card.highest + 1)):
         raise Bin2SqlError(
             f"{flag('--at')} is a whole score from {card.lowest} to {card.highest}, not {at!r}. "
             f"For a share of the rows, give {flag('--accept')}."
@@ -144,14 +142,10 @@ def require_sound(options: CutoffOptions, card: Scorecard) -> None:
             f"profit needs both {flag('--gain')} and {flag('--loss')}. Either of them may be 0."
         )
     for option, amount in ((flag("--gain"), options.gain), (flag("--loss"), options.loss)):
-        if not (isinstance(amount, str | None) or (_is_number(amount) and amount >= 0)):
+        if not (isinstance(amount, str | None) or (is_number(amount) and amount >= 0)):
             raise Bin2SqlError(
                 f"{option} is a column's name or a number of 0 or more, not {amount}."
             )
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def cutoffs_of(

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, Self
 
+from bin2sql.options import as_items
+
 WATCH_PSI, MAX_PSI = 0.1, 0.25
 # Among more categories than this, one with under MIN_LISTED rows may well stand for a person.
 FEW_CATEGORIES, MIN_LISTED = 100, 5
@@ -116,10 +118,7 @@ class OutputRecord:
     def of(cls, **options: Any) -> Self:
         """A record of keywords, among which one name may stand for a list, and None for none."""
         for key in ("dialect", "value", "features", "partition_by"):
-            names = options.get(key)
-            if isinstance(names, str):
-                names = [names]
-            options[key] = () if names is None else tuple(names)
+            options[key] = tuple(as_items(options.get(key)))
         return cls(**options)
 
     def with_paths(self, changed: Callable[[str], object]) -> Self:

@@ -85,10 +85,10 @@ class CutoffCounter:
         return [*filter(None, [self.spec.target.name]), *self._group_columns(names)]
 
     def _group_columns(self, names: ColumnNames) -> list[str]:
-        asked = [
+        named = [
             name if name in self.spec.features else names[names.place(name)] for name in self.by
         ]
-        return list(dict.fromkeys([*asked, *self.spec.protected_columns(names)]))
+        return list(dict.fromkeys([*named, *self.spec.protected_columns(names)]))
 
     def _of_holdout(self, opened: OpenRows) -> ScoredRows:
         notes = []

@@ -12,7 +12,7 @@ from bin2sql.monitoring.baselines import ready_for_drift
 from bin2sql.options import FOLDS, CardOptions, TargetOptions
 from bin2sql.scorecards import points
 from bin2sql.scorecards.annotations import with_annotations
-from bin2sql.scorecards.binned_rows import binned_rows
+from bin2sql.scorecards.binned_rows import binned_rows, count_scores
 from bin2sql.scorecards.fit import PointsFit
 from bin2sql.scorecards.options import Settings
 from bin2sql.sources.base import Source
@@ -39,7 +39,7 @@ MOST_FEATURES = 300
 def with_scorecard(
     last: AnySpec,
     rows: Rows,
-    asked: TargetOptions,
+    target_options: TargetOptions,
     options: CardOptions,
     force: bool,
     opener: Callable[[Rows, Binning, Sample], AbstractContextManager[OpenRows]] = open_rows,
@@ -56,8 +56,8 @@ def with_scorecard(
     _require_scorable(spec, force)
     with opener(rows, spec, "development") as opened:
         target = spec.target
-        if asked != TargetOptions() or rows.weight is not None or target.kind != "binary":
-            target = target_like(opened.source, spec, asked)
+        if target_options != TargetOptions() or rows.weight is not None or target.kind != "binary":
+            target = target_like(opened.source, spec, target_options)
         _require_binary(target)
         spec = with_exclusions(spec, opened.source, target, None, options.protected)
         settings = _with_exclude(settings, options, spec, [*opened.source.names, *last.features])
@@ -165,9 +165,7 @@ def _with_held_out(spec: AnySpec, source: Source) -> AnySpec:
     """The spec, with its card's performance on these rows."""
     card = spec.scorecard
     assert card and card.fit
-    features = [term.feature for term in points.score_terms(spec)]
-    with binned_rows(source, features, spec.target) as rows:
-        scores, cells = points.scores_of(rows, spec)
+    scores, cells = count_scores(spec, source, spec.target)
     if not cells.weights.sum(axis=1).all():
         raise Bin2SqlError(
             f"the held-out rows do not have both classes. Give another {flag('--holdout')}."

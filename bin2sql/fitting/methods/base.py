@@ -134,11 +134,9 @@ class Method(ABC):
         return None
 
     @classmethod
-    @cache
     def declared(cls) -> Mapping[str, Field[Any]]:
         """The fields by their names in a recipe: the method's own, then the common ones."""
-        ordered = sorted(fields(cls), key=lambda item: bool(item.kw_only))
-        return {item.name.rstrip("_"): item for item in ordered}
+        return _fields_by_key(cls)
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:
@@ -258,3 +256,9 @@ class Uncapped(Method):
         if self.max_bins is None and max(uncapped, len(starts) + 1) >= MAX_BINS:
             return Found(starts, warnings=(f"stopped at {MAX_BINS:,} bins; set max_bins",))
         return Found(starts)
+
+
+@cache
+def _fields_by_key(method: type[Method]) -> Mapping[str, Field[Any]]:
+    ordered = sorted(fields(method), key=lambda item: bool(item.kw_only))
+    return {item.name.rstrip("_"): item for item in ordered}

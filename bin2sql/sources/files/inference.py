@@ -104,8 +104,8 @@ class Inference:
         whole = [spellings.PADDED_INTEGER if wanted else spellings.INTEGER]
         signed = list(map(spellings.with_signs, numbers))
         # Imported bins may cut a column of booleans as 0 and 1. Any other rule then refuses it.
-        asked = self._name(column).casefold() in map(str.casefold, options.types)
-        flags = [] if asked else [spellings.BOOLEAN]
+        is_typed = self._name(column).casefold() in map(str.casefold, options.types)
+        flags = [] if is_typed else [spellings.BOOLEAN]
         if wanted == "integer":
             exact = [spellings.DECIMAL] if spellings.POINT in numbers else []
             return [

@@ -88,14 +88,14 @@ def _stata(path: Path, wanted: Mapping[str, ValueType]) -> Iterator[pd.DataFrame
             unit = "ms" if shown_as.startswith("%tc") else "s"  # as from pandas 3 on
             frame[name] = frame[name].astype(f"datetime64[{unit}]")
     names = ColumnNames(frame.columns)
-    asked = {names[place]: kind for name, kind in wanted.items() for place in names.places(name)}
+    kinds = {names[place]: kind for name, kind in wanted.items() for place in names.places(name)}
     partly_labelled = []
     for name, set_name in set_names.items():
         labels, values = label_sets.get(set_name), frame[name]
-        if not labels or values.dtype.kind not in "if" or asked.get(name) in (*NUMERIC, "boolean"):
+        if not labels or values.dtype.kind not in "if" or kinds.get(name) in (*NUMERIC, "boolean"):
             continue
         codes = values.dropna().unique().tolist()
-        if asked.get(name) == "text" or all(code in labels for code in codes):
+        if kinds.get(name) == "text" or all(code in labels for code in codes):
             texts = {code: labels.get(code) or spell(code) for code in codes}
             frame[name] = values.map(texts).astype(object)
         elif any(code in labels for code in codes):
