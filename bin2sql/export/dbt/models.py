@@ -65,7 +65,8 @@ def bins_model(
     # With this in its text, the model changes when its rows do, and state:modified selects it.
     version = digest_of([item.table_version for item in items.values()])
     return (
-        f"{{# The rows are in the features' macros. Their version is {version} -#}}\n"
+        f"{{# The rows come from the features' macros, of version {version}. "
+        "A first row of NULLs sets the types. -#}\n"
         f"{{% if {names.call('dialect')}() and execute -%}}\n"
         f"{by_dialect(names, dialects, jinja)}\n{{%- endif %}}\n"
     )

@@ -56,10 +56,11 @@ def _total_versions(spec: Binning) -> dict[str, str]:
     if not (card := spec.scorecard):
         return {}
     scoring = scoring_of(spec.features.values(), card, usual_kinds(card))
+    points = {name: table.by_id for name, table in card.features.items()}
     terms = [
-        _answers(feature, points)
-        for feature in scoring.features
-        if any((points := card.features[feature.name].by_id).values())
+        _answers(spec.features[name], by_id)
+        for name, by_id in points.items()
+        if any(by_id.values())
     ]
     score = digest_of(card.base, sorted(terms))
     versions = {SCORE.name: score}
@@ -72,9 +73,9 @@ def _total_versions(spec: Binning) -> dict[str, str]:
     if REASONS in scoring.kinds:
         # The order of the reasons breaks ties.
         reasons = [
-            (reason.code, reason.baseline, _answers(spec.features[name], points))
+            (reason.code, reason.baseline, _answers(spec.features[name], by_id))
             for reason in scoring.reasons
-            for name, points in reason.points.items()
+            for name, by_id in reason.points.items()
         ]
         versions[REASONS.name] = digest_of(reasons, card.reverse)
     return versions
