@@ -180,6 +180,11 @@ def test_refusals(repository, cli, line, message):
     assert message in cli("diff", *line.split(), status=2).stderr
 
 
+def test_inside_a_git_hook(repository, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("GIT_DIR", str(tmp_path / ".git"))
+    assert cli("diff", "--git", "main", "specs/card.yml").stdout == "No changes.\n"
+
+
 def test_outside_a_repository(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     Path("bins.yml").write_text(CARD)

@@ -1,5 +1,6 @@
 """Reading a spec as git has it, without touching the checkout."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -39,8 +40,10 @@ def committed_spec(path: PathLike, ref: str) -> Binning:
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    # A hook may set GIT_DIR, by which git would take the spec's folder for the repository's top.
+    settings = {name: value for name, value in os.environ.items() if name != "GIT_DIR"}
     try:
         command = ["git", "--literal-pathspecs", *arguments]  # as typed
-        return subprocess.run(command, cwd=folder, capture_output=True, check=False)
+        return subprocess.run(command, cwd=folder, env=settings, capture_output=True, check=False)
     except FileNotFoundError:
         raise Bin2SqlError("git is not installed, or not on the PATH. Install it.") from None
