@@ -21,7 +21,7 @@ def first_column(heading):
 
 
 def test_every_path_exists():
-    words = re.findall(r"`([\w./]+)`", TEXT)
+    words = re.findall(r"`([\w./]+)`", TEXT + (ROOT / "docs/contributing.md").read_text())
     paths = [word for word in words if "/" in word or word.endswith((".py", ".pyi", ".toml"))]
     assert "spec/transform.py" in paths
     folders = [ROOT / "bin2sql", ROOT]
