@@ -75,7 +75,11 @@ class SQLite(DriverEngine):
 
     def stored_sql(self, column: str, storage: pa.DataType) -> StoredSql:
         kind = type_held_by(storage)
-        key = _NUMBER_KEY if kind in NUMERIC else _TIME_KEY if kind in TEMPORAL else _ALONE
+        key = _ALONE
+        if kind in NUMERIC:
+            key = _NUMBER_KEY
+        elif kind in TEMPORAL:
+            key = _TIME_KEY
         return StoredSql(f"{column} COLLATE BINARY", key.format(column))
 
     def stored_values(self, name: str, cells: Any, storage: pa.DataType) -> StoredValues:

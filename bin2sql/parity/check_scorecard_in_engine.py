@@ -72,7 +72,7 @@ def _plain_answers(form: CardForm, source: str, bins: Binner) -> str:
     points = {}
     for place, (name, bin_id) in enumerate(ids.items()):
         by_id = scoring.card.features[name].by_id
-        whens = " ".join(f"WHEN {key} THEN {worth}" for key, worth in by_id.items())
+        whens = " ".join(f"WHEN {key} THEN {amount}" for key, amount in by_id.items())
         points[f"worth_{place}"] = f"CASE {bin_id} {whens} END"
     by_name = dict(zip(ids, stages.add(points), strict=True))
     items = list(dict.fromkeys(map(column, form.columns)))

@@ -143,10 +143,10 @@ def saved_forms(
 
 
 def _read_columns(
-    text: str, spec: Binning, dialect: Dialect, chosen: Sequence[str] = ()
+    text: str, spec: Binning, dialect: Dialect, chosen: Sequence[str]
 ) -> tuple[dict[str, _SavedFeature], _SavedTotals, list[str]]:
-    """The file's columns for the `chosen` features, or for all, its totals, and its faults."""
-    saved = {name: _SavedFeature() for name in chosen or spec.features}
+    """The file's columns for the `chosen` features, its totals, and its faults."""
+    saved = {name: _SavedFeature() for name in chosen}
     owners = {
         name.casefold(): (feature, kind)
         for feature in spec.features.values()
@@ -185,15 +185,10 @@ def _read_columns(
         else:
             in_file.outputs.append(output)
             in_file.expressions.append(sql)
-    # Every feature should have the kinds of output that any has.
-    kinds = {output.kind.name for in_file in saved.values() for output in in_file.outputs}
-    if not kinds and not of_card:
-        kinds = {"id"}
     problems += [
         f"The file has no usable column {name!r}."
-        for feature, in_file in saved.items()
-        for name, kind in _output_names(spec.features[feature])
-        if kind in kinds and name not in refused | {output.name for output in in_file.outputs}
+        for name in _lacking(saved, spec, has_totals=bool(of_card))
+        if name not in refused
     ]
     usable = {name: in_file for name, in_file in saved.items() if in_file.outputs}
     if not (usable or totals.totals or problems):
@@ -202,6 +197,18 @@ def _read_columns(
             f"of its features. Leave out {flag('-f')}."
         )
     return usable, totals, problems
+
+
+def _lacking(saved: dict[str, _SavedFeature], spec: Binning, has_totals: bool) -> Iterator[str]:
+    """The columns that the file lacks, if each feature is to have the kinds that any has."""
+    kinds = {output.kind.name for in_file in saved.values() for output in in_file.outputs}
+    if not kinds and not has_totals:
+        kinds = {"id"}
+    for feature, in_file in saved.items():
+        present = {output.name for output in in_file.outputs}
+        for name, kind in _output_names(spec.features[feature]):
+            if kind in kinds and name not in present:
+                yield name
 
 
 def _total_kinds(spec: Binning) -> dict[str, TotalKind]:

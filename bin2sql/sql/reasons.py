@@ -9,12 +9,7 @@ from statistics import mode
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.spec.feature import Feature
-from bin2sql.spec.score_columns import (
-    REASON_COUNT,
-    Reason,
-    Scoring,
-    Shortfall,
-)
+from bin2sql.spec.score_columns import REASON_COUNT, Reason, Scoring, Shortfall
 from bin2sql.sql import literals
 from bin2sql.sql.case import flag_case
 from bin2sql.sql.dialects.dialect import Dialect
@@ -240,7 +235,7 @@ def _sum_of(reason: Reason, points: Sequence[Points], dialect: Dialect) -> str:
 def _by_id(bin_id: str, points: Mapping[int, int], dialect: Dialect) -> str:
     """SQL for the points of an id, of which the most common are left to the ELSE."""
     usual = mode(points.values())
-    whens = [f"WHEN {key} THEN {worth}" for key, worth in points.items() if worth != usual]
+    whens = [f"WHEN {key} THEN {amount}" for key, amount in points.items() if amount != usual]
     if not whens:
         return str(usual)
     if dialect.two_whens and len(whens) == 1:

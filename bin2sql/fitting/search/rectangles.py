@@ -54,13 +54,13 @@ def rectangle_totals(amounts: Array, down: Spans, across: Spans) -> Array:
     return amounts
 
 
-def best_rectangles(worth: Array, down: Spans, across: Spans, most: int) -> list[Rectangle]:
-    """At most this many rectangles that tile the grid with the greatest total worth.
+def best_rectangles(gains: Array, down: Spans, across: Spans, most: int) -> list[Rectangle]:
+    """At most this many rectangles that tile the grid with the greatest total gain.
 
-    `worth[i, j]` is that of span i down and span j across, or -inf where it may not be a bin.
+    `gains[i, j]` is that of span i down and span j across, or -inf where it may not be a bin.
     """
-    # best[k] holds each rectangle's worth when it is cut into at most k + 1 parts.
-    best, cutting_down, cutting_across = [worth], _Cutter(down), _Cutter(across)
+    # best[k] holds each rectangle's gain when it is cut into at most k + 1 parts.
+    best, cutting_down, cutting_across = [gains], _Cutter(down), _Cutter(across)
     while len(best) < most:
         cut_down = cutting_down.with_one_more_part(best[-1])
         cut_across = cutting_across.with_one_more_part(best[-1].T).T
@@ -89,7 +89,7 @@ class _Cutter:
 
     def __init__(self, spans: Spans) -> None:
         self._spans = spans
-        # For each layer so far, the worth of the part before each cut and of the part after it.
+        # For each layer so far, the gain of the part before each cut and of the part after it.
         self._before: list[Array] = []
         self._after: list[Array] = []
 

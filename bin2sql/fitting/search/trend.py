@@ -19,7 +19,7 @@ MOVES = {
     "none": [ANY],
 }
 
-# `table[i, j]` is the worth of the best partition whose last run goes from edge i to edge j. The
+# `table[i, j]` is the gain of the best partition whose last run goes from edge i to edge j. The
 # last run is all that the next one must be compared with, so nothing more need be kept.
 Table = Array
 
@@ -52,24 +52,24 @@ def allowed_runs(
 
 
 class TrendSearch:
-    """Finds the runs of greatest total worth, by dynamic programming over the last run.
+    """Finds the runs of greatest total gain, by dynamic programming over the last run.
 
-    `worth[i, j]` is that of the run from edge i to edge j, or -inf where it is not allowed.
+    `gains[i, j]` is that of the run from edge i to edge j, or -inf where it is not allowed.
     `rates[i, j]` and `rates[j, i]` are both its rate. A move up or down must be by over `gap`.
     """
 
-    def __init__(self, worth: Array, rates: Array, gap: float = 0.0) -> None:
-        self._worth, self._rates, self._gap = worth, rates, gap
+    def __init__(self, gains: Array, rates: Array, gap: float = 0.0) -> None:
+        self._gains, self._rates, self._gap = gains, rates, gap
         self._rankings: dict[int, tuple[Array, Array]] = {}
 
     def best(self, moves: Sequence[int], most: int) -> tuple[float, list[int]]:
-        """The worth and inner edges of the best partition into at most `most` runs.
+        """The gain and inner edges of the best partition into at most `most` runs.
 
         The rate makes each of `moves` in turn, for any number of steps, so a peak is UP and DOWN.
-        The worth is -inf if no partition is allowed.
+        The gain is -inf if no partition is allowed.
         """
-        one_run = np.full_like(self._worth, -np.inf)
-        one_run[0] = self._worth[0]
+        one_run = np.full_like(self._gains, -np.inf)
+        one_run[0] = self._gains[0]
         # layers[k][p] is the table of k + 1 runs that make no move later than moves[p].
         layers = [[one_run] * len(moves)]
         while len(layers) < most and np.isfinite(layers[-1][-1]).any():
@@ -83,11 +83,11 @@ class TrendSearch:
 
     def _with_one_more_run(self, table: Table, move: int) -> Table:
         if move == ANY:
-            return np.asarray(table.max(axis=0)[:, None] + self._worth)
+            return np.asarray(table.max(axis=0)[:, None] + self._gains)
         # A run may follow those that rank before it, so a running maximum finds the best of them.
         ranked, places = self._ranking(move)
         best_before = np.maximum.accumulate(table.take(ranked), axis=1).take(places)
-        return np.asarray(best_before + self._worth)
+        return np.asarray(best_before + self._gains)
 
     def _ranking(self, move: int) -> tuple[Array, Array]:
         """For each edge, the runs that end or begin there, ranked by rate in the move's direction.
@@ -96,7 +96,7 @@ class TrendSearch:
         Both hold positions in a flattened table.
         """
         if move not in self._rankings:
-            size = len(self._worth)
+            size = len(self._gains)
             edges = np.arange(size)[:, None]
             # Sorting from the right puts a run that begins at the edge before one of equal rate
             # that ends there. It then cannot follow that one, which makes the trend strict.
@@ -111,7 +111,7 @@ class TrendSearch:
         self, layers: Sequence[list[Table]], moves: Sequence[int], start: int
     ) -> list[int]:
         """The inner edges of the best partition whose last run begins at `start`."""
-        end, phase, edges = len(self._worth) - 1, len(moves) - 1, []
+        end, phase, edges = len(self._gains) - 1, len(moves) - 1, []
         for tables in reversed(layers):
             edges.append(start)
             rate, earlier_rates = self._rates[start, end], self._rates[start]

@@ -214,7 +214,7 @@ def write_text_rows(
             if number == 0:
                 make_room(scratch.connection, len(names))
             if delimiter is not None:
-                how, columns = f"FORMAT csv, HEADER false, DELIMITER {text(delimiter)}", "*"
+                copy_as, columns = f"FORMAT csv, HEADER false, DELIMITER {text(delimiter)}", "*"
                 if number == 0:  # DuckDB would rename empty and repeated names
                     header = io.StringIO()
                     csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(names)
@@ -223,14 +223,14 @@ def write_text_rows(
                     out.write(unquoted)
                     continue
             elif names[0] == OBJECT:
-                how, columns = "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''", _extended(names)
+                copy_as, columns = "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''", _extended(names)
             else:
-                how = "FORMAT json"
+                copy_as = "FORMAT json"
                 columns = ", ".join(f"c{i} AS {quoted(n or '_')}" for i, n in enumerate(names))
             rows = table.rename_columns([f"c{i}" for i in range(len(names))])
             scratch.connection.register("part", rows)
             scratch.connection.execute(
-                f"COPY (SELECT {columns} FROM part) TO {text(str(part))} ({how})"
+                f"COPY (SELECT {columns} FROM part) TO {text(str(part))} ({copy_as})"
             )
             with part.open("rb") as written:
                 shutil.copyfileobj(written, out)
