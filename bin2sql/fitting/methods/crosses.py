@@ -18,7 +18,7 @@ from bin2sql.fitting.methods.base import (
 from bin2sql.fitting.methods.parameters import parameter
 from bin2sql.fitting.methods.policy import MIN_EVENTS
 from bin2sql.fitting.search.cells import TOLERANCE, rates
-from bin2sql.fitting.search.objective import gains_of, rates_or_zero
+from bin2sql.fitting.search.objective import rates_or_zero, worth_of
 from bin2sql.fitting.search.rectangles import best_rectangles, rectangle_totals, spans_of
 from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
@@ -131,7 +131,7 @@ class OptimalCross(CrossMethod):
         allowed &= weight > 0
         if bins.sums is None:
             allowed &= (bins.rows >= self.min_events).all(axis=0)
-        gains = np.where(allowed, gains_of(bins, whole), -np.inf)
+        gains = np.where(allowed, worth_of(bins, whole), -np.inf)
         table = np.zeros(shape, dtype=np.intp)
         for number, rectangle in enumerate(best_rectangles(gains, down, across, self.max_bins)):
             table[rectangle] = number

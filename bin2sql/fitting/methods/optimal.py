@@ -27,7 +27,7 @@ from bin2sql.fitting.search.cells import (
     running,
     with_first,
 )
-from bin2sql.fitting.search.objective import gains_of, rates_or_zero
+from bin2sql.fitting.search.objective import rates_or_zero, worth_of
 from bin2sql.fitting.search.trend import ANY, MOVES, TrendSearch, all_runs, allowed_runs
 from bin2sql.fitting.shrinkage import NO_MORE_THAN_CHANCE, Variances
 from bin2sql.spec.transform import Array
@@ -126,7 +126,7 @@ class OptimalBinner(Method):
         allowed = allowed_runs(runs, self.min_share, self.min_events, least_rows, fixed_edges)
         rate = rates_or_zero(runs)
         search = TrendSearch(
-            np.where(allowed, gains_of(runs, whole), -np.inf),
+            np.where(allowed, worth_of(runs, whole), -np.inf),
             (rate / (rate.max() or 1.0)).round(12),  # so that rounding makes no step
         )
         best, chosen, starts = -np.inf, trend, list(fixed)
@@ -177,4 +177,4 @@ class OptimalBinner(Method):
                 before, through = (totals.take(slice(edge, edge + 1)) for edge in (low, high))
                 inner = totals.take(places)
                 left, right = inner.minus(before), through.minus(inner)
-                yield int(places[first_best(gains_of(left, whole) + gains_of(right, whole))])
+                yield int(places[first_best(worth_of(left, whole) + worth_of(right, whole))])

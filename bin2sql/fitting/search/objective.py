@@ -15,7 +15,7 @@ def rates_or_zero(bins: Tally) -> Array:
     return np.asarray(totals_of(bins) / np.where(weight > 0, weight, 1))
 
 
-def gains_of(bins: Tally, whole: Tally) -> Array:
+def worth_of(bins: Tally, whole: Tally) -> Array:
     """Each bin's IV, or the share of the variance that it explains. `whole` has all the rows."""
     if bins.sums is not None:
         spread = (rates_or_zero(bins) - rates(whole)[0]) ** 2
