@@ -230,7 +230,6 @@ class CutoffOptions:
 
 
 FIT_RECORDS = (TargetOptions, RowOptions, FitOptions)
-RECORDS = (*FIT_RECORDS, CardOptions, CutoffOptions)
 
 
 def as_items(value: Any) -> list[Any]:

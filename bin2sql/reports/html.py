@@ -10,6 +10,7 @@ from bin2sql.spec.binning import Binning
 from bin2sql.templating import render
 
 _LONG, _WRAPPED = 24, 16  # the characters past which a cell wraps, and those that it then takes
+_NOTEBOOK_TABLES = 20
 
 
 def report_page(report: Report) -> str:
@@ -37,7 +38,7 @@ def is_report_page(content: bytes) -> bool:
     return b"<title>Binning report</title>" in content
 
 
-def notebook_tables(binning: Binning, most: int = 20) -> str:
+def notebook_tables(binning: Binning) -> str:
     """Render an overview and, folded beneath it, the strongest features' binning tables."""
     features, card = tables.ranked(binning.features.values()), binning.scorecard
     shown_card = None
@@ -53,7 +54,7 @@ def notebook_tables(binning: Binning, most: int = 20) -> str:
         card=shown_card,
         bins={
             feature.name: tables.bins_table(feature, PAGE_ROOM, tables.observed_table(feature))
-            for feature in features[:most]
+            for feature in features[:_NOTEBOOK_TABLES]
         },
         printable=printable,
     )
