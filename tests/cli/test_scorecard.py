@@ -310,20 +310,22 @@ def test_a_refit_says_what_changed(cli, printed):
     assert "Since the last card:\n  The points are the same.\n" in cli("scorecard").stdout
 
     old.split("age", 20).save("bins.yml")
-    said = cli("scorecard", "--exclude", "region").stdout.partition("Since the last card:")[2]
+    said = cli("scorecard", "--exclude", "region", "--pdo", "60").stdout.partition("Since the")[2]
     new = bin2sql.load()
     before, after = (spec.points().set_index(["feature", "label"]).points for spec in (old, new))
     most = (after.income - before.income).abs().idxmax()
     assert "Features out: region.\n" in said
     assert f"Points of income, {most}: {before.income[most]} -> {after.income[most]}.\n" in said
-    assert f"Points of age, highest: {before.age.max()} -> {after.age.max()}.\n" in said
+    ends = {"lowest": min, "highest": max}
+    name, end = max(ends.items(), key=lambda e: abs(e[1](after.age) - e[1](before.age)))
+    assert f"Points of age, {name}: {end(before.age)} -> {end(after.age)}.\n" in said
     was, now = (2 * roc_auc_score(LOANS.bad, -scores(spec)) - 1 for spec in (old, new))
     assert f"Gini, fitted: {was:.4f} -> {now:.4f}.\n" in said
 
     edit(r"base: \d+", "base: 1")
     again = cli("scorecard", "--exclude", "", "--reverse", "--force", "--json")
     changes = json.loads(again.stdout)["changes"]
-    scale = "600 points at odds 50, pdo 40"
+    scale = "600 points at odds 50, pdo 60"
     assert changes["scale"] == [scale, f"{scale}, reversed"]
     assert (changes["added"], changes["removed"], changes["old_base"]) == (["region"], [], 1)
     assert changes["ginis"][0]["old"] is None
