@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bin2sql.errors import Bin2SqlError
 from bin2sql.export.dbt.drift import drift_model, drift_test, measures_drift
-from bin2sql.export.dbt.macros import feature_macros, line_kinds, runtime_macros
+from bin2sql.export.dbt.macros import feature_macros, runtime_macros, statistics_macros, value_kinds
 from bin2sql.export.dbt.models import bins_model, dimension_models, macro_docs, model_docs
 from bin2sql.export.dbt.names import SpecNames, dbt_features
 from bin2sql.export.dbt.parity import parity_tests
@@ -38,10 +38,11 @@ def files(
     names = SpecNames(spec.name, project.name)
     items = dbt_features(spec, names, dialects, project.words, join_tables)
     card = DbtCard.of(spec, names, items)
-    kinds = line_kinds(spec)
+    kinds = value_kinds(spec)
     macros = {
         names.shared("runtime"): runtime_macros(names, items.values(), dialects, kinds),
         names.shared("version"): version_macros(spec, names, items),
+        names.shared("statistics"): statistics_macros(names, items.values(), dialects),
         names.shared("columns"): render_dbt(
             "columns.sql.jinja",
             names=names,
@@ -52,12 +53,11 @@ def files(
         ),
         **{item.macro: feature_macros(item, dialects, kinds) for item in items.values()},
     }
-    dimensions = dimension_models(items, dialects)
     with_drift = measures_drift(project, names)
     models = {
         names.shared("bins"): bins_model(spec, names, items, dialects),
         names.shared("drift"): drift_model(spec, names, items, dialects, with_drift),
-        **dimensions,
+        **dimension_models(items, dialects),
     }
     tests = {
         names.shared("drift_is_small"): drift_test(spec, names, dialects),
@@ -77,17 +77,15 @@ def files(
         by_file |= {File(kind, f"{name}.sql"): text for name, text in texts.items()}
 
     # These only repeat what a reviewer reads in the spec and in the other macros.
+    derived = ("macros.yml", "scored.sql", "statistics.sql", "version.sql")
     collapsed = {
-        "macros": [names.shared(name) for name in ("macros.yml", "scored.sql", "version.sql")],
-        "models": [f"{name}.sql" for name in dimensions],
+        "macros": [names.shared(name) for name in derived],
+        "models": [f"{name}.sql" for name in models],
         "tests": ["*parity*.sql"],
     }
-    if with_drift:
-        collapsed["models"].append(names.shared("drift.sql"))
     for kind, patterns in collapsed.items():
-        if patterns:
-            lines = [f"{pattern} {_NOT_FOR_REVIEW}\n" for pattern in patterns]
-            by_file[File(kind, ".gitattributes")] = "".join(lines)
+        lines = [f"{pattern} {_NOT_FOR_REVIEW}\n" for pattern in patterns]
+        by_file[File(kind, ".gitattributes")] = "".join(lines)
     return by_file
 
 

@@ -1,4 +1,4 @@
-"""A feature's macros: one CASE, in which each bin's line has its condition and all its values."""
+"""A feature's macros: one CASE, in which each bin's line has its condition, label and points."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -44,6 +44,8 @@ from bin2sql.templating import render_dbt
 from bin2sql.wording import command
 
 _COLUMN = slot("column")
+# Every recount changes these long numbers, so they stand apart from the lines that people review.
+_STATISTICS = (WOE, RATE)
 # Why a column of each type is not compared as it stands.
 _KEY_NOTES = {
     "text": "Text is converted so that case and spaces count, whatever its type or collation.",
@@ -53,10 +55,10 @@ _KEY_NOTES = {
 _TIME_NOTE = "Dates and times are converted so that they count to the microsecond, as in Python."
 
 
-def line_kinds(spec: Binning) -> list[OutputKind]:
-    """The values on each bin's line. The points come before the long numbers."""
+def value_kinds(spec: Binning) -> list[OutputKind]:
+    """The values of each bin: those on its line, and then its statistics."""
     kinds = stored_kinds(spec.features.values())
-    return sorted(kinds, key=lambda kind: kind in (WOE, RATE))
+    return [*(kind for kind in kinds if kind not in _STATISTICS), *_STATISTICS]
 
 
 def runtime_macros(
@@ -72,7 +74,7 @@ def runtime_macros(
         return template(of_version(slot("relation"), slot("table_version"), message, dialect))
 
     places = {kind.name: place for place, kind in enumerate(kinds)}
-    cells = r"\t".join(f"{{{place}}}" for place in places.values())
+    cells = [f"{{{place}}}" for place, kind in enumerate(kinds) if kind not in _STATISTICS]
     has_joins = any(item.dimension for item in items)
     return render_dbt(
         "runtime.sql.jinja",
@@ -80,8 +82,9 @@ def runtime_macros(
         dialects=[dialect.name for dialect in dialects],
         relatives={a: d.name for d in DIALECTS.values() for a in d.adapters if a != d.name},
         places=json.dumps(places | {ONE_HOT.name: places[ID.name]}),
-        # No SQL of ours holds a tab or a carriage return, so those can mark a line's cells.
-        row_format=rf"\r{cells}\r",
+        # No SQL of ours holds a control character, so those can mark a line and its cells.
+        line_format=json.dumps("\1" + "\t".join(cells) + "\1"),
+        statistics_columns=json.dumps([kind.table_column for kind in _STATISTICS]),
         keys={bin_id: key_of(bin_id) for bin_id in (RARE, UNSEEN, MISSING)},
         first_special=special_id(0),
         has_crosses=any(item.feature.cross for item in items),
@@ -99,6 +102,20 @@ def feature_macros(
     body = by_dialect(item.names, dialects, partial(_body, item, kinds))
     joins = item.dimension and by_dialect(item.names, dialects, partial(_joins, item))
     return render_dbt("feature.sql.jinja", item=item, body=body, joins=joins)
+
+
+def statistics_macros(
+    names: SpecNames, items: Collection[DbtFeature], dialects: Sequence[Dialect]
+) -> str:
+    """A macro for each feature, so that state:modified finds only the models that use it."""
+
+    def body(item: DbtFeature, dialect: Dialect) -> str:
+        cells = _cells(item.feature, _STATISTICS, dialect)
+        by_id = ", ".join(f'"{bin_id}": [{listed}]' for bin_id, listed in cells.items())
+        return f'{{{{ return(["{item.table_version}", {{{by_id}}}]) }}}}'
+
+    bodies = [(item, by_dialect(names, dialects, partial(body, item))) for item in items]
+    return render_dbt("statistics.sql.jinja", bodies=bodies)
 
 
 def through_macros(
@@ -148,9 +165,11 @@ def macro_case(feature: Feature, results: Mapping[int, str], dialect: Dialect) -
 
 def _body(item: DbtFeature, kinds: Sequence[OutputKind], dialect: Dialect) -> str:
     feature = item.feature
-    offered = [*kinds, ONE_HOT]  # which needs no place on a line, as it tests the id
+    offered = [*kinds, ONE_HOT]  # which needs no cell, as it tests the id
     refused = {kind.name: why for kind in offered if (why := why_not(feature, kind, dialect))}
-    results = _results(feature, kinds, dialect)
+    on_line = [kind for kind in kinds if kind not in _STATISTICS]
+    cells = _cells(feature, on_line, dialect)
+    results = {bin_id: slot(f"bin.format({listed})") for bin_id, listed in cells.items()}
     is_only_joined = item.dimension and too_large(feature.rule, dialect)
     if is_only_joined:
         case = refusal(
@@ -169,7 +188,7 @@ def _body(item: DbtFeature, kinds: Sequence[OutputKind], dialect: Dialect) -> st
         _own_input(feature, dialect),
         json.dumps(list(results)),
         f"[{', '.join(map(alias, kinds))}]",
-        quoted(item.table_version),
+        f"{item.names.qualified(item.statistics_macro)}()",
     ]
     if refused:
         reasons = (
@@ -178,28 +197,28 @@ def _body(item: DbtFeature, kinds: Sequence[OutputKind], dialect: Dialect) -> st
         facts.append(f"{{{', '.join(reasons)}}}")
     if item.dimension:
         facts.append(f'dimension_model=none if joined else "{item.dimension}"')
-    legend = f"Each bin's {', '.join(kind.name for kind in kinds)}."
+    legend = f"Each bin's {', '.join(kind.name for kind in on_line)}."
     return render_dbt(
         "case.sql.jinja",
         item=item,
         expressions=_inputs(feature, dialect)[1],
         facts=facts,
         notes=" ".join([legend, *_notes(feature, dialect)]),
-        joined=item.dimension and template(_joined_value(item, kinds, dialect)),
+        joined=item.dimension and template(_joined_value(item, on_line, dialect)),
         case=case,
         lines=template("\n".join(results.values())) if is_only_joined else None,
     )
 
 
-def _results(feature: Feature, kinds: Sequence[OutputKind], dialect: Dialect) -> dict[int, str]:
-    """For each id, a slot that lists the bin's values and picks the one that is wanted."""
+def _cells(feature: Feature, kinds: Sequence[OutputKind], dialect: Dialect) -> dict[int, str]:
+    """For each id, the SQL of the bin's values, as the items of a list in Jinja."""
     cells: dict[int, list[str]] = {bin_id: [] for bin_id in feature.rule.keys}
     for kind in kinds:
         outputs = feature.outputs(kind.name) if feature.has(kind) else []
         for bin_id, line in cells.items():
             sql = literals.result(outputs[0], bin_id, dialect) if outputs else "NULL"
             line.append(sql if sql.lstrip("-").isdecimal() else quoted(sql))
-    return {bin_id: slot(f"bin.format({', '.join(line)})") for bin_id, line in cells.items()}
+    return {bin_id: ", ".join(line) for bin_id, line in cells.items()}
 
 
 def _notes(feature: Feature, dialect: Dialect) -> list[str]:
@@ -260,7 +279,10 @@ def _joins(item: DbtFeature, dialect: Dialect) -> str:
     for alias, tests in join_conditions(feature, _renaming(dialect), [_COLUMN], item.alias).items():
         arguments = ["relation", "stored", quoted(alias)]
         if alias == item.alias:  # every row has a match in this join, so it tests the version
-            arguments += [quoted(str(item.dimension)), quoted(item.table_version)]
+            arguments += [
+                quoted(str(item.dimension)),
+                f"{names.qualified(item.statistics_macro)}()[0]",
+            ]
         rows = slot(f"{names.call('renamed')}({', '.join(arguments)})")
         lines.append(template(left_join(rows, tests)))
     return "\n".join(lines)

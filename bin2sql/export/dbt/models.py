@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from bin2sql.export.dbt.jinja_text import by_dialect, quoted, slot, template
-from bin2sql.export.dbt.macros import line_kinds
+from bin2sql.export.dbt.macros import value_kinds
 from bin2sql.export.dbt.names import DbtFeature, SpecNames
 from bin2sql.reports.tables import bins_table, input_text
 from bin2sql.spec.binning import Binning
@@ -74,7 +74,7 @@ def bins_model(
 
 def _bins_row(spec: Binning, dialect: Dialect) -> str:
     """Jinja for the row of one bin, from the `cells` of its line."""
-    places = {kind.name: place for place, kind in enumerate(line_kinds(spec))}
+    places = {kind.name: place for place, kind in enumerate(value_kinds(spec))}
     cells = [slot("feature")]
     for kind in stored_kinds(spec.features.values()):
         cell = slot(f"cells[{places[kind.name]}]")

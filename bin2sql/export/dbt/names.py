@@ -19,9 +19,9 @@ VARIABLES = frozenset(
     """alias aliases axis_1 axis_2 axis_3 bin bins built caller cells chosen column column_name
     dialect differs dimension_model dimension_name expected expression feature given heading id ids
     in_card join joined key kind kinds label line lines loop model more_rows name named needed
-    not_in_card outputs own parent parent_id periods place places probed probes refused relation
-    rows score severity sql storage stored table table_version table_versions value values version
-    versions wanted ways""".split()  # noqa: SIM905
+    not_in_card outputs own parent parent_id periods piece pieces place places probed probes refused
+    relation rows score severity sql statistics storage stored table table_version table_versions
+    value values version versions wanted ways""".split()  # noqa: SIM905
 )
 
 # dbt takes longer to parse a model than a feature's macro, and builds it on every run.
@@ -82,6 +82,10 @@ class DbtFeature:
     @property
     def macro(self) -> str:
         return self.names.own(f"bin_{self.name}")
+
+    @property
+    def statistics_macro(self) -> str:
+        return self.names.shared(f"statistics_{self.name}")
 
     @property
     def join_macro(self) -> str:

@@ -90,7 +90,9 @@ def require_no_stale_values(project, warehouse):
             name = item.node.name
             if item.status != "success":
                 errors[name] = " ".join(item.message.split())
-                assert name in tables and stored(name) == tables[name], errors[name]
+                # dbt-spark drops a table before it builds it anew.
+                if name.endswith("_late") or warehouse.dialect.name != "spark":
+                    assert stored(name) == tables[name]
             elif name in MODELS:
                 tables[name] = stored(name)
                 assert set(tables[name]) == _answers(spec, name), name
@@ -113,11 +115,10 @@ def require_no_stale_values(project, warehouse):
     bin2sql.generate_dbt(NEW, warehouse.dialect.name, project.folder)
     errors = build(NEW, *READERS, "cased_early", "joined_early", "--full-refresh")
     assert errors.keys() == stopped(errors, "holds other bins") == {*READERS, "joined_early"}
-    errors = build(NEW, *INCREMENTAL, "by_stored_id")
-    assert errors.keys() == stopped(errors, "another version")
-    assert errors.keys() == {*INCREMENTAL, "by_stored_id"} - {"cased_early"}
-    errors = build(NEW, GENERATED, *MODELS)
-    assert errors.keys() == stopped(errors, "another version")
-    assert errors.keys() == {*INCREMENTAL, "by_stored_id"} - {"cased_early"}
+    guarded = {"cased_late", "joined_late", "by_stored_id"}
+    errors = build(NEW, "cased_early", *guarded)
+    assert errors.keys() == stopped(errors, "another version") == guarded
+    errors = build(NEW, GENERATED, *READERS, "cased_early", *guarded)
+    assert errors.keys() == stopped(errors, "another version") == guarded
     assert build(NEW, "stored_ids", "by_stored_id", *INCREMENTAL, "--full-refresh") == {}
     assert all(_answers(OLD, model).isdisjoint(_answers(NEW, model)) for model in MODELS)

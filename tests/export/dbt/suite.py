@@ -173,7 +173,7 @@ def _probed(spec, dialect, storage):
             macro, rules = "bin", {"cuts": feature.cuts, "closed": feature.closed, **shared}
         for value in ("id", "label", "woe", "rate", *(["value"] if feature.values else [])):
             items.append(f"{{{{ bin_{name}('x', '{value}') }}}} as generated_{name}_{value}")
-        if feature.values:  # which the package's macros do not take
+        if feature.values:  # the package's own suite has those
             continue
         for value in ("id", "label"):
             arguments = jinja({**rules, "labels": feature.labels, "value": value})

@@ -23,7 +23,7 @@ VERSION_FILE = "macros/bin2sql/bin2sql_version.sql"
 @pytest.fixture(scope="module")
 def sample():
     flights = pd.read_csv(EXAMPLE / "seeds" / "flights.csv", parse_dates=["flight_date"])
-    return flights.assign(day=flights.flight_date.dt.day, weekday=flights.flight_date.dt.day_name())
+    return flights.assign(weekday=flights.flight_date.dt.day_name())
 
 
 def lines(spec, folder, dialect="duckdb", **options):
@@ -51,9 +51,10 @@ def to_review(files):
 
 @pytest.fixture(scope="module")
 def card(sample):
-    features = ["distance", "hour", "month", "day", "weekday", "carrier", "origin", "dest"]
-    spec = bin2sql.fit(sample, "late", features)
-    return bin2sql.scorecard(spec, sample, keep=list(spec.features), bands=4)
+    features = ["distance", "hour", "month", "weekday", "carrier", "origin"]
+    earlier = sample[sample.index % 10 > 0]
+    spec = bin2sql.fit(earlier, "late", features)
+    return bin2sql.scorecard(spec, earlier, keep=list(spec.features), bands=4)
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres", "spark"])
@@ -61,15 +62,15 @@ def test_a_card_takes_60_lines_a_feature_and_a_refit_60_in_all(sample, card, tmp
     before = lines(card, tmp_path, dialect)
     assert sum(map(len, macros_and_models(before).values())) <= 60 * len(card.features)
 
-    half = sample[sample.month <= 6]
+    # The table has grown since the card was fitted, so every feature's WoE and rates move too.
     for name in ("hour", "carrier"):
-        refitted = bin2sql.scorecard(bin2sql.fit(half, "late", [name], into=card), sample)
+        refitted = bin2sql.scorecard(bin2sql.fit(sample, "late", [name], into=card), sample)
         after = lines(refitted, tmp_path, dialect)
         changed = {
             path: [line for line in difflib.ndiff(own, after[path]) if line[0] in "+-"]
             for path, own in to_review(before).items()
         }
-        assert len(changed[f"macros/bin2sql/bin_{name}.sql"]) > 10
+        assert changed[f"macros/bin2sql/bin_{name}.sql"]
         assert sum(map(len, changed.values())) <= 60
 
 
@@ -79,7 +80,7 @@ def test_a_bins_condition_label_and_points_stand_on_one_line(card, tmp_path):
     for item, cut in zip(hour.bins, hour.cuts, strict=False):
         start = f"  WHEN {{{{ column }}}} < {cut} THEN {{{{ bin.format({item.id}, "
         [line] = [line for line in macro if line.startswith(start)]
-        assert line.removeprefix(start).startswith(f"\"'{item.label}'\", {points[item.id]}, ")
+        assert line.removeprefix(start) == f"\"'{item.label}'\", {points[item.id]}) }}}}"
 
 
 def test_a_small_feature_has_a_dimension_model_only_where_it_is_wanted(tmp_path):
