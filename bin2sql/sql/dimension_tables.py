@@ -104,7 +104,7 @@ def shared_columns(feature: Feature) -> dict[str, str]:
     return {**{str(kind.table_column): kind.sql_type for kind in kinds}, "kind": "text"}
 
 
-def _bin_cells(feature: Feature, dialect: Dialect, kinds: Sequence[OutputKind]) -> dict[int, Row]:
+def cells_by_bin(feature: Feature, dialect: Dialect, kinds: Sequence[OutputKind]) -> dict[int, Row]:
     """The literals that describe each bin. One is NULL if the spec has no value, or a stale one."""
     outputs = [
         replace(feature.outputs(kind.name)[0], kind=kind) if feature.has(kind) else None
@@ -131,7 +131,7 @@ def dimension(feature: Feature, dialect: Dialect) -> Dimension:
 
 def _unversioned(feature: Feature, dialect: Dialect) -> Dimension:
     rule, keys = feature.rule, lookup_columns(feature.rule)
-    cells = _bin_cells(feature, dialect, stored_kinds([feature]))
+    cells = cells_by_bin(feature, dialect, stored_kinds([feature]))
     types = {name: dialect.types[key] for name, key in shared_columns(feature).items()}
 
     def row(bin_id: int, kind: str, *values: str) -> Row:
@@ -164,7 +164,7 @@ def _unversioned(feature: Feature, dialect: Dialect) -> Dimension:
 
 def bin_dimension(feature: Feature, dialect: Dialect, kinds: Sequence[OutputKind]) -> Dimension:
     """A table with exactly one row for each bin, for a dashboard to join by id and to sort by."""
-    cells = _bin_cells(feature, dialect, kinds).values()
+    cells = cells_by_bin(feature, dialect, kinds).values()
     types = {str(kind.table_column): dialect.types[kind.sql_type] for kind in kinds}
     types["sort_order"] = dialect.types["int"]
     rows: list[Row] = [(*bin_cells, str(place)) for place, bin_cells in enumerate(cells, 1)]

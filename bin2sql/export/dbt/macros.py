@@ -31,12 +31,17 @@ from bin2sql.spec.outputs import (
 )
 from bin2sql.spec.rules import MISSING, RARE, UNSEEN, key_of, special_id
 from bin2sql.spec.values import NUMERIC
-from bin2sql.sql import literals
 from bin2sql.sql.case import results_case, too_large
 from bin2sql.sql.conditions import operand
 from bin2sql.sql.dialects.dialect import Dialect
 from bin2sql.sql.dialects.registry import DIALECTS
-from bin2sql.sql.dimension_tables import VERSION, lookup_columns, of_version, shared_columns
+from bin2sql.sql.dimension_tables import (
+    VERSION,
+    cells_by_bin,
+    lookup_columns,
+    of_version,
+    shared_columns,
+)
 from bin2sql.sql.inputs import part_values
 from bin2sql.sql.joins import Lookup, by_table, join_conditions, left_join
 from bin2sql.sql.names import quote
@@ -107,12 +112,14 @@ def feature_macros(
 def statistics_macros(
     names: SpecNames, items: Collection[DbtFeature], dialects: Sequence[Dialect]
 ) -> str:
-    """A macro for each feature, so that state:modified finds only the models that use it."""
+    """A macro for each feature, so that state:modified finds only the models that use it.
+
+    Each is plain text, which dbt parses much faster than a list in Jinja.
+    """
 
     def body(item: DbtFeature, dialect: Dialect) -> str:
-        cells = _cells(item.feature, _STATISTICS, dialect)
-        by_id = ", ".join(f'"{bin_id}": [{listed}]' for bin_id, listed in cells.items())
-        return f'{{{{ return(["{item.table_version}", {{{by_id}}}]) }}}}'
+        cells = cells_by_bin(item.feature, dialect, (ID, *_STATISTICS))
+        return " | ".join([item.table_version, *map("; ".join, cells.values())])
 
     bodies = [(item, by_dialect(names, dialects, partial(body, item))) for item in items]
     return render_dbt("statistics.sql.jinja", bodies=bodies)
@@ -167,9 +174,17 @@ def _body(item: DbtFeature, kinds: Sequence[OutputKind], dialect: Dialect) -> st
     feature = item.feature
     offered = [*kinds, ONE_HOT]  # which needs no cell, as it tests the id
     refused = {kind.name: why for kind in offered if (why := why_not(feature, kind, dialect))}
-    on_line = [kind for kind in kinds if kind not in _STATISTICS]
-    cells = _cells(feature, on_line, dialect)
-    results = {bin_id: slot(f"bin.format({listed})") for bin_id, listed in cells.items()}
+    # A feature's values are integers if its own are whole, whatever those of the others.
+    own_values = feature.written_values.values()
+    on_line = [
+        VALUE.typed_for(own_values) if kind.name == VALUE.name else kind
+        for kind in kinds
+        if kind not in _STATISTICS
+    ]
+    results = {
+        bin_id: slot(f"bin.format({', '.join(map(_as_jinja, cells))})")
+        for bin_id, cells in cells_by_bin(feature, dialect, on_line).items()
+    }
     is_only_joined = item.dimension and too_large(feature.rule, dialect)
     if is_only_joined:
         case = refusal(
@@ -186,7 +201,6 @@ def _body(item: DbtFeature, kinds: Sequence[OutputKind], dialect: Dialect) -> st
 
     facts = [
         _own_input(feature, dialect),
-        json.dumps(list(results)),
         f"[{', '.join(map(alias, kinds))}]",
         f"{item.names.qualified(item.statistics_macro)}()",
     ]
@@ -210,15 +224,8 @@ def _body(item: DbtFeature, kinds: Sequence[OutputKind], dialect: Dialect) -> st
     )
 
 
-def _cells(feature: Feature, kinds: Sequence[OutputKind], dialect: Dialect) -> dict[int, str]:
-    """For each id, the SQL of the bin's values, as the items of a list in Jinja."""
-    cells: dict[int, list[str]] = {bin_id: [] for bin_id in feature.rule.keys}
-    for kind in kinds:
-        outputs = feature.outputs(kind.name) if feature.has(kind) else []
-        for bin_id, line in cells.items():
-            sql = literals.result(outputs[0], bin_id, dialect) if outputs else "NULL"
-            line.append(sql if sql.lstrip("-").isdecimal() else quoted(sql))
-    return {bin_id: ", ".join(line) for bin_id, line in cells.items()}
+def _as_jinja(sql: str) -> str:
+    return sql if sql.lstrip("-").isdecimal() else quoted(sql)
 
 
 def _notes(feature: Feature, dialect: Dialect) -> list[str]:
@@ -281,7 +288,7 @@ def _joins(item: DbtFeature, dialect: Dialect) -> str:
         if alias == item.alias:  # every row has a match in this join, so it tests the version
             arguments += [
                 quoted(str(item.dimension)),
-                f"{names.qualified(item.statistics_macro)}()[0]",
+                f"{names.qualified(item.statistics_macro)}().split()[0]",
             ]
         rows = slot(f"{names.call('renamed')}({', '.join(arguments)})")
         lines.append(template(left_join(rows, tests)))

@@ -17,11 +17,11 @@ FOLDER = "bin2sql"  # within the project's folders for macros, models and tests
 # The variables of the generated Jinja. One of them would hide a project of the same name.
 VARIABLES = frozenset(
     """alias aliases axis_1 axis_2 axis_3 bin bins built caller cells chosen column column_name
-    dialect differs dimension_model dimension_name expected expression feature given heading id ids
-    in_card join joined key kind kinds label line lines loop model more_rows name named needed
-    not_in_card outputs own parent parent_id periods piece pieces place places probed probes refused
-    relation rows score severity sql statistics storage stored table table_version table_versions
-    value values version versions wanted ways""".split()  # noqa: SIM905
+    dialect differs dimension_model dimension_name expected expression feature figures given heading
+    id ids in_card join joined key kind kinds label line lines loop model more_rows name named
+    needed not_in_card outputs own parent parent_id periods piece pieces place places probed probes
+    refused relation row rows score severity sql statistics storage stored table table_version
+    table_versions value values version versions wanted ways""".split()  # noqa: SIM905
 )
 
 # dbt takes longer to parse a model than a feature's macro, and builds it on every run.
