@@ -132,15 +132,15 @@ def move_times(path: Path, frame, feature: str, follows: bool) -> tuple[list[flo
     return visits[0].result()
 
 
-def card(folder: Path, title: str, frame, feature: str) -> None:
+def card(folder: Path, title: str, frame, feature: str, holdout: float | None = None) -> None:
     columns = list(frame.columns.drop("y"))
 
     def fit_and_score() -> bin2sql.Spec:
-        return bin2sql.scorecard(bin2sql.fit(frame, "y", columns), frame)
+        return bin2sql.scorecard(bin2sql.fit(frame, "y", columns, holdout=holdout), frame)
 
-    bin2sql.fit(frame, "y", columns).save(folder / "plain.yml", force=True)
+    bin2sql.fit(frame, "y", columns, holdout=holdout).save(folder / "plain.yml", force=True)
     (spec := fit_and_score()).save(folder / "card.yml", force=True)
-    whole = median(seconds_once(fit_and_score) for _ in range(5))
+    whole = median(seconds_once(fit_and_score) for _ in range(3))
     plain, _ = move_times(folder / "plain.yml", frame, feature, follows=False)
     answers, cards = move_times(folder / "card.yml", frame, feature, follows=True)
     size = (
@@ -158,5 +158,6 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         X, y = wide_table(columns=20)
         card(Path(scratch), "overlapping features", X.assign(y=y), "x1")
+        card(Path(scratch), "such features with a holdout", X.assign(y=y), "x1", holdout=0.3)
         card(Path(scratch), "features of every shape", table(1_000_000, 20), "normal")
         changes(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 10_000_000)

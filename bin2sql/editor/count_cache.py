@@ -13,9 +13,9 @@ from bin2sql.fitting.screening import Screen
 from bin2sql.fitting.settings.recipes import make_recipes
 from bin2sql.messages import repeated_step
 from bin2sql.options import FOLDS
-from bin2sql.sources.base import EXACT_VALUES, Kept, Request, Source
+from bin2sql.sources.base import Kept, Request, Source
 from bin2sql.sources.frame import ColumnSource
-from bin2sql.sources.ranges import RoughCounts, as_engine_counts
+from bin2sql.sources.ranges import as_engine_counts
 from bin2sql.sources.warehouse import EngineSource
 from bin2sql.spec.binning import Binning
 from bin2sql.spec.feature import Combination, Feature
@@ -72,11 +72,13 @@ class CountCache:
     def of(self, feature: Feature) -> Counts:
         key = _key(Request.of(feature))
         if key not in self._counts:
-            self.worker.run(lambda: self._count([feature]))
+            self.worker.run(lambda: self._count(self._uncounted([feature])))
         return self._counts[key]
 
-    def forget(self, feature: Feature) -> None:
-        self._counts.pop(_key(Request.of(feature)), None)
+    def count_again(self, feature: Feature) -> None:
+        """Replace a feature's ranges by ones that fit its cuts, if the data can still be read."""
+        with suppress(Bin2SqlError):
+            self.worker.run(lambda: self._count([feature]))
 
     def read_ahead(self, features: Sequence[Feature]) -> None:
         """Count these next, whenever nothing else is wanted."""
@@ -119,10 +121,10 @@ class CountCache:
         return [feature for feature in features if _key(Request.of(feature)) not in self._counts]
 
     def _count(self, features: Sequence[Feature]) -> None:
-        requests = [Request.of(feature) for feature in self._uncounted(features)]
+        requests = [Request.of(feature) for feature in features]
         counted = count_each(self._source, requests, self.target)
         for request, counts in zip(requests, counted, strict=True):
-            self._counts[_key(request)] = _bounded(counts, request)
+            self._counts[_key(request)] = as_engine_counts(counts, request)
 
 
 class _CachedSource:
@@ -155,12 +157,3 @@ def _key(request: Request) -> Hashable:
     if isinstance(source, str):
         return request.name, request.exact, source
     return request.name, request.exact, source.canonical, *source.columns.items()
-
-
-def _bounded(counts: Counts, request: Request) -> Counts:
-    """Pool many distinct numbers into ranges, so that edits stay quick on a large table."""
-    if isinstance(counts, RoughCounts):
-        return counts.without_rows()
-    if request.exact or counts.greatest is not None or len(counts) <= EXACT_VALUES:
-        return counts
-    return as_engine_counts(counts, request)

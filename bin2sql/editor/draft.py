@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 from bin2sql.editor.count_cache import CountCache
 from bin2sql.editor.versions import Version, same_bins
 from bin2sql.options import FOLDS, CardOptions, TargetOptions
+from bin2sql.scorecards.annotations import lasting_names
 from bin2sql.spec.binning import Binning
-from bin2sql.spec.feature import Feature
+from bin2sql.spec.feature import Feature, FeaturePoints
 from bin2sql.spec.records import DataRecord
-from bin2sql.spec.scorecard import bin_contents
+from bin2sql.spec.scorecard import bin_contents, bins_by_name
 from bin2sql.workflow.exclusions import as_texts
 from bin2sql.workflow.scorecard import with_scorecard
 from bin2sql.workflow.spec_updates import merged
@@ -31,16 +32,17 @@ class Choice(NamedTuple):
 
     def in_spec(self, spec: Binning) -> str:
         """The text that a spec has for this."""
-        feature, card = spec.features.get(self.feature), spec.scorecard
-        if feature is None or card is None:
+        if (feature := spec.features.get(self.feature)) is None:
             return ""
         if self.subject == "place":
             has_it = (p for p in PLACES if self.feature.lower() in map(str.lower, _placed(spec, p)))
             return next(has_it, "")
-        if feature.points and self.holds:
-            lines = (line for line in feature.points.bins if line.holds == self.holds)
-            return next((line.reason or "" for line in lines), "")
-        return "" if self.holds else (feature.points or feature).reason or ""
+        if not self.holds:
+            return (feature.points or feature).reason or ""
+        if feature.points:
+            codes = (line.reason for line in feature.points.bins if line.holds == self.holds)
+            return next(codes, None) or ""
+        return next((feature.reasons[key] for key in _waiting_for(feature, self.holds)), "")
 
 
 NEW_CARD = Choice("card")  # set to fit a card where there is none, or only one made by hand
@@ -125,30 +127,54 @@ def counted_spec(
 
 
 def with_reasons(spec: Binning, choices: Mapping[Choice, str]) -> Binning:
-    """The spec with the chosen reason codes, as far as its card has their features and bins."""
-    if spec.scorecard is None:
-        return spec
-    features = dict(spec.scorecard.features)
+    """The spec with the chosen reason codes. Those of a feature with no points wait under it."""
     for (subject, name, holds), text in choices.items():
-        if subject != "reason" or name not in features:
+        if subject != "reason" or name not in spec.features:
             continue
-        points, code = features[name], text or None
-        if not holds:
-            features[name] = replace(points, reason=code)
-        elif name not in spec.stale_points:
-            contents = bin_contents(spec.features[name])
-            lines = (
-                replace(line, reason=code, holds=None) if contents[line.id] == holds else line
-                for line in points.bins
-            )
-            features[name] = replace(points, bins=tuple(lines))
-    return replace(spec, scorecard=replace(spec.scorecard, features=features))
+        feature, card = spec.features[name], spec.scorecard
+        if card and feature.points:
+            points = _coded_points(feature, feature.points, holds, text or None)
+            spec = replace(spec, scorecard=replace(card, features={**card.features, name: points}))
+        else:
+            spec = spec.with_features([_coded_feature(feature, holds, text or None)])
+    return spec
+
+
+def _coded_points(
+    feature: Feature, points: FeaturePoints, holds: str, code: str | None
+) -> FeaturePoints:
+    if not holds:
+        return replace(points, reason=code)
+    contents = bin_contents(feature) if points.fits(feature) else {}
+    lines = (
+        replace(line, reason=code, holds=holds if code else None)
+        if contents.get(line.id, line.holds) == holds
+        else line
+        for line in points.bins
+    )
+    return replace(points, bins=tuple(lines))
+
+
+def _coded_feature(feature: Feature, holds: str, code: str | None) -> Feature:
+    if not holds:
+        return replace(feature, reason=code)
+    replaced, names = _waiting_for(feature, holds), lasting_names(feature)
+    codes = {key: other for key, other in feature.reasons.items() if key not in replaced}
+    if code:
+        codes |= {names[i]: code for i, text in bin_contents(feature).items() if text == holds}
+    return replace(feature, reasons=codes)
+
+
+def _waiting_for(feature: Feature, holds: str) -> list[str]:
+    """The keys of a feature's `reasons` that name the bin which holds these values."""
+    ids, contents = bins_by_name(feature), bin_contents(feature)
+    return [key for key in feature.reasons if key in ids and contents[ids[key]] == holds]
 
 
 def lost_reasons(spec: Binning, choices: Mapping[Choice, str]) -> list[str]:
     """A warning for each chosen reason code that `with_reasons` found no place for."""
     return [
-        f"The reason {text!r} is left out, as the card has no such points of {choice.feature}."
+        f"The reason {text!r} is left out, as {choice.feature} no longer has that bin."
         for choice, text in choices.items()
         if choice.subject == "reason" and text and choice.in_spec(spec) != text
     ]

@@ -61,7 +61,7 @@ class Session:
             feature = self.saved.feature(name)
             version = self._counted(feature)
             if version.doubtful_rows:  # the held ranges are from before it had these cuts
-                self.cache.forget(feature)
+                self.cache.count_again(feature)
                 version = self._counted(feature)
             self._as_saved[name] = version
         return self._as_saved[name]
@@ -161,6 +161,8 @@ class Session:
         A feature that others changed loses its undo, and so does the adding of one.
         """
         versions = [Version.of(feature, cache.of(feature)) for feature in edited.values()]
+        for name in edited.keys() & saved.features.keys():
+            cache.of(saved.features[name])  # which may fail, and so comes before any change
         before, after = self.features, {**saved.features, **edited}
 
         def still_holds(step: UndoStep) -> bool:

@@ -89,7 +89,3 @@ def anchor_of(feature: str) -> str:
 
 def linked(feature: str) -> Marked:
     return Marked(feature, link=anchor_of(feature))
-
-
-def several(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

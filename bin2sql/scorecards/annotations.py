@@ -86,12 +86,17 @@ def _features_taken_out(new: Binning, last: Scorecard) -> Iterator[Feature]:
     for name, points in last.features.items():
         if (feature := new.features.get(name)) is None or feature.points:
             continue
-        # A group's default label is only its number, so a category names it more lastingly.
-        names = {item.id: item.label for item in feature.bins}
-        names |= {bin_id: spell(value) for value, bin_id in reversed(feature.listed.items())}
+        names = lasting_names(feature)
         codes = {names[i]: code for i, code in _surviving_codes(points, feature).items()}
         reason = feature.reason or points.reason
         yield replace(feature, reason=reason, reasons={**codes, **feature.reasons})
+
+
+def lasting_names(feature: Feature) -> dict[int, str]:
+    """By id, the name under which a bin's code waits in the feature's `reasons`."""
+    # A group's default label is only its number, so a category names it more lastingly.
+    names = {item.id: item.label for item in feature.bins}
+    return names | {bin_id: spell(value) for value, bin_id in reversed(feature.listed.items())}
 
 
 def _surviving_codes(last: FeaturePoints, feature: Feature) -> dict[int, str]:

@@ -100,13 +100,22 @@ def test_reasons_and_labels_leave_the_points_and_follow_their_bins(frame):
 
         page.do("reason", of="age", text="")
         page.do("reason", of="region", text="R4")
+        page.do("reason", of="region", holds="missing", text="R5")
         page.do("place", of="region", to="out")
+        page.do("reason", of="amount", holds=last, text="R6")
         page.edit("amount", "add_cut", at="123")
+        page.edit("amount", "add_cut", at="12345")
         dropped, lost = page.card()["cautions"][:2]
-        assert ("'R2'" in dropped, "'R4'" in lost) == (True, True)
-        assert page.do("save")["notes"] == [dropped, lost]
-    card = bin2sql.load().scorecard
-    assert (card.features["age"].reason, card.bin_reasons) == (None, [("amount", size, "R3")])
+        assert ("'R2'" in dropped, "'R6'" in lost) == (True, True)
+        page.do("undo")
+        assert ["'R2'" in note for note in page.do("save")["notes"]] == [True]
+        card = bin2sql.load().scorecard
+        assert (card.features["age"].reason, card.bin_reasons) == (None, [("amount", size, "R6")])
+
+        page.do("place", of="region", to="")  # whose codes have waited for it
+        page.do("save")
+    region = bin2sql.load().scorecard.features["region"]
+    assert (region.reason, region.bins[-1].reason) == ("R4", "R5")
 
 
 def test_points_edited_by_hand_are_replaced_only_on_request(frame):

@@ -223,3 +223,30 @@ def test_sides_values_and_reserved_names_are_edited_and_saved(frame):
         page.do("save")
     assert bin2sql.load().feature("age").values == (4, 3, 2, 1, 0.5)
     assert_as_recounted(frame)
+
+
+def test_smooth_is_offered_first_and_keeps_its_codes_and_thin_bins(frame):
+    frame = frame.assign(age=frame.age.mask(frame.index % 300 == 1))
+    spec = bin2sql.fit(frame, "bad", {"age": None, "income": {"cuts": [30000], "method": "manual"}})
+    spec.save()
+    with editing(frame) as page:
+        assert page.view("income")["methods"]["chosen"] == "smooth"
+        shown = page.edit("age", "merge_bins", bins=[0, 1])["current"]
+        assert (shown["isShrunk"], shown["notes"][0][:10]) == (False, "A thin bin")
+        page.edit("age", "refit", method="smooth", settings={})
+        again, fitted = page.feature("age"), spec.feature("age")
+        assert (again.cuts, again.special, again.curve) == (fitted.cuts, ((-9,),), fitted.curve)
+        assert again.counted.bins == fitted.counted.bins
+
+
+@pytest.mark.parametrize("method", ["smooth", "optimal", "shrunk_jenks"])
+def test_shrunk_groups_can_take_their_counted_rates(frame, method):
+    frame = frame.assign(state=[f"S{i % 150}" for i in range(len(frame))])
+    bin2sql.fit(frame, "bad", "state", method=method, folds=0).save()
+    with editing(frame) as page:
+        assert page.edit("state", "move", items=["S1", "S2"], to="new")["current"]["isShrunk"]
+        page.edit("state", "unshrink")
+        page.do("save")
+    state = bin2sql.recount(bin2sql.load(), frame).feature("state")
+    rate = frame.bad[frame.state.isin(["S1", "S2"])].mean()
+    assert (state.counted.bins[state.size - 1].rate, state.by_hand) == (pytest.approx(rate), True)

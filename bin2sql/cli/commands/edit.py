@@ -23,8 +23,8 @@ from bin2sql.options import RowOptions
 def command(data: str | None, no_browser: bool, spec_path: str, **options: Any) -> None:
     """Adjust the bins by eye, on a page in your browser.
 
-    By default, DATA is the rows that the spec was fitted on. They are counted once, and every
-    change works on those counts. Saving keeps the file's comments and writes exact statistics.
+    By default, DATA is the rows that the spec was fitted on. Any scorecard is fitted again as you
+    edit. Saving writes the bins, their exact statistics and the card, and keeps your comments.
 
     \b
     Example:

@@ -8,7 +8,6 @@ from bin2sql.editor.draft import NEW_CARD, Choice, lost_reasons, with_reasons, w
 from bin2sql.editor.session import Session
 from bin2sql.editor.views.display import Json, measure, sentence
 from bin2sql.reports.axis import Axis
-from bin2sql.reports.coefficients import method_sentences
 from bin2sql.reports.cutoff_tables import rows_text
 from bin2sql.reports.doubts import card_doubts
 from bin2sql.reports.formatting import cell
@@ -133,7 +132,7 @@ def card_page(session: Session) -> Json | None:
     sample = "held out" if "held out" in measured_sets(card) else "fitted"
     fit_notes = card.fit.notes if card.fit else ()
     return {
-        "about": " ".join([card_heading(spec, card), *method_sentences(card)[:1]]),
+        "about": card_heading(spec, card),
         "sizes": [
             measure("features", len(card.features), len(old.features) if old else None),
             measure("base", card.base, old.base if old else None),

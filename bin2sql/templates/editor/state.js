@@ -85,6 +85,7 @@ function take(action, askedFor, answer) {
   // A cross's combinations are known by their numbers, which a change to an axis shifts.
   if (feature.grid && overview.revision !== state.overview?.revision) state.selected = new Set();
   state.overview = overview;
+  if (!overview.card) state.onCard = false;
   if ("card" in answer) state.card = answer.card;
   if (action !== "view" && action !== "preview") state.refusal = null;
   if (state.name === askedFor) {
