@@ -7,7 +7,7 @@ from bin2sql.editor.count_cache import CountCache
 from bin2sql.editor.draft import Draft
 from bin2sql.errors import Bin2SqlError
 from bin2sql.masking import safe_message
-from bin2sql.messages import gathered_notes
+from bin2sql.messages import gathered_notes, repeated_step
 from bin2sql.options import CutoffOptions
 from bin2sql.scorecards.cutoffs import Cutoffs, cutoffs_of
 from bin2sql.spec.binning import Binning
@@ -84,7 +84,9 @@ class Cards:
                     spec = draft.with_card(self.saved, self.cache) if draft else self.saved
                     outcome = Outcome(spec, self._cutoffs(spec), tuple(notes))
             except Exception as error:  # whatever it is, it must not end the session
-                cause = str(error) if isinstance(error, Bin2SqlError) else repr(error)
+                cause = str(error)
+                if not isinstance(error, Bin2SqlError):
+                    cause = f"{error!r}. If the data has changed, start the editor again."
                 outcome = Outcome(self.saved, error=safe_message(cause))
             self.outcomes[draft] = outcome
             self._has_news.set()
@@ -97,7 +99,8 @@ class Cards:
         record = self.cache.record
         is_tested = record.holdout and not holdout_obstacle(spec, record)
         sample: Sample = "holdout" if is_tested else "development"
-        source = self.cache.sample(sample).source
+        with repeated_step():
+            source = self.cache.sample(sample).source
         counter = CutoffCounter(replace(spec, protected=()), CutoffOptions())
         scored = counter.of_source(source, source, sample, str(replace(record, holdout=None)))
         return cutoffs_of(scored, spec.scorecard, counter.options)

@@ -67,6 +67,15 @@ def test_the_ginis_and_the_curve_are_those_of_the_holdouts_scores(frame):
     assert sum(int(band[1]) for band in card["bands"]["lines"]) == len(held)
 
 
+def test_on_other_rows_the_card_is_theirs_and_its_gini_is_not_compared(frame):
+    before = fitted(frame)
+    with editing(frame[:2000]) as page:
+        page.edit("amount", "add_cut", at="777")
+        assert [gini["change"] for gini in page.card()["ginis"]] == [None, None]
+        page.do("save")
+    assert_as_commands_give(before.split("amount", 777), frame[:2000])
+
+
 def test_places_and_an_added_column_are_saved_as_options_and_a_fit(frame):
     before = fitted(frame, {"exclude": ["age", "reg*"]})
     with editing(frame) as page:

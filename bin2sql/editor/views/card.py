@@ -6,7 +6,7 @@ from bin2sql.diffs.cards import CardChanges
 from bin2sql.editor.cards import Outcome
 from bin2sql.editor.draft import NEW_CARD, Choice, lost_reasons, with_reasons, with_versions
 from bin2sql.editor.session import Session
-from bin2sql.editor.views.display import Json, measure, sentence
+from bin2sql.editor.views.display import Json, measure
 from bin2sql.reports.axis import Axis
 from bin2sql.reports.cutoff_tables import rows_text
 from bin2sql.reports.doubts import card_doubts
@@ -62,16 +62,15 @@ def _problem(session: Session, outcome: Outcome | None) -> str | None:
 
 
 def _ginis(card: Scorecard, saved: Scorecard | None) -> list[Json]:
-    """The Gini of each sample, with the fairest test first."""
-    before = measured_sets(saved) if saved else {}
-    return [
-        measure(
-            f"{SAMPLE_WORDS[sample].removesuffix(' estimate')} Gini",
-            figures.gini,
-            before[sample].gini if sample in before else None,
-        )
-        for sample, figures in reversed(measured_sets(card).items())
-    ]
+    """The Gini of each sample, the fairest test first. One of other rows is no yardstick."""
+    saved_sets = measured_sets(saved) if saved else {}
+    ginis = []
+    for sample, figures in reversed(measured_sets(card).items()):
+        before = saved_sets.get(sample)
+        name = f"{SAMPLE_WORDS[sample].removesuffix(' estimate')} Gini"
+        saved_gini = before.gini if before and before.rows == figures.rows else None
+        ginis.append(measure(name, figures.gini, saved_gini))
+    return ginis
 
 
 def _changes(card: Scorecard, saved: Scorecard) -> list[str]:
@@ -143,7 +142,7 @@ def card_page(session: Session) -> Json | None:
         "savedBands": _bands(old, sample) if old and shown.spec is not saved else None,
         "curve": _curve(shown, before),
         "cautions": [
-            *map(sentence, shown.notes),
+            *shown.notes,
             *lost_reasons(spec, session.choices),
             *card_doubts(spec, card),
             *fit_notes,
