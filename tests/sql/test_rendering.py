@@ -231,7 +231,7 @@ def test_the_command_line(cli):
     assert (
         "would be lost" in cli("generate", "--dialect", "hive", "-o", "bins.yml", status=2).output
     )
-    assert "one --dialect" in cli("generate", *["--dialect", "hive"] * 2, status=2).output
+    assert "Give one" in cli("generate", *["--dialect", "hive"] * 2, status=2).output
     assert "-o" in cli("generate", "--dialect", "hive", "--check", status=2).output
     listed = cli("dialects").stdout
     assert all(name in listed for name in DIALECTS)
