@@ -9,6 +9,7 @@ from pyarrow import csv
 import bin2sql
 from tests.export.dbt import named_suite, refit_suite, suite
 from tests.export.dbt.projects import SCHEMA, Project, example_project
+from tests.sql.specs import counted
 
 NULLS = csv.ConvertOptions(strings_can_be_null=True)
 AS_HIVE = "{% macro duckdb__dialect() %}{{ return(bin2sql.hive__dialect()) }}{% endmacro %}"
@@ -74,6 +75,26 @@ def test_two_named_specs(adapted, tmp_path):
 
 def test_no_order_of_refit_and_builds_stores_wrong_or_mixed_rows(adapted, tmp_path):
     refit_suite.require_no_stale_values(Project(tmp_path, output_for(adapted)), adapted)
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "mysql", "clickhouse", "trino"])
+def test_the_model_of_bins_runs_on_engines_with_no_adapter_here(engine, request, tmp_path):
+    """dbt puts its rows together from the features' macros, in each dialect's own form."""
+    features = [f for f in suite.FEATURES if f.name in ("距离", "sides", "named", "a/b")]
+    spec = bin2sql.Spec.of([*map(counted, features[:2]), *features[2:]])
+    project = Project(tmp_path, vars={"bin2sql_dialect": engine})
+    bin2sql.generate_dbt(spec, engine, tmp_path)
+    [compiled] = project.run("compile", "--select", "bin2sql_bins")
+    built = request.getfixturevalue(engine).engine.query(compiled.node.compiled_code)
+    found = built.select(["feature", "sort_order", "group_id", "label", "value", "woe"])
+    expected = []
+    for name, feature in spec.features.items():
+        woe = feature.outputs("woe")[0].by_id if feature.counted else {}
+        for order, item in enumerate(feature.bins, 1):
+            label = feature.written_labels.get(item.id, item.label)
+            value = feature.written_values.get(item.id)
+            expected.append((name, order, item.id, label, value, woe.get(item.id)))
+    assert sorted(tuple(row.values()) for row in found.to_pylist()) == sorted(expected)
 
 
 class TestOnHive(suite.Agreement):
