@@ -51,7 +51,7 @@ def try_method(
 ) -> tuple[Trial, Feature]:
     """The method's measures, and its bins for all the rows."""
     feature = fit(method, counts)
-    bare = replace(method, labels=None, merge=None)  # a fold may have other bins
+    bare = replace(method.without_names(), merge=None)  # a fold may have other bins
     by_fold = [predict(fit(bare, training), training, tested) for training, tested in folds]
     scores = [fold.score for fold in by_fold]
     by_bin = tally_bins(feature.rule, counts)

@@ -144,7 +144,7 @@ def refit_by(method: Method, feature: Feature) -> Refit:
     merged_as_small = feature.fit.parameters.get("small", ()) if feature.fit else ()
     chosen_again = {*merges_by_word, *merged_as_small}
     merges_by_id = {key: host for key, host in feature.merge.items() if key not in chosen_again}
-    method = replace(method, labels=None, merge=merges_by_word or None)
+    method = replace(method.without_names(), merge=merges_by_word or None)
     if isinstance(method, DecisionTreeBinner):
         # The cuts are found again but their number is kept, which spares folds within folds.
         size = max(feature.size, min(method.min_bins, method.max_bins))
@@ -162,8 +162,8 @@ def refit_by(method: Method, feature: Feature) -> Refit:
 
 def refit_cross_by(method: CrossMethod, axes: tuple[Feature, ...]) -> Refit:
     """A function that fits a cross to other rows, with its axes left as they are."""
-    unlabelled = replace(method, labels=None)
-    return lambda training: fit_cross(unlabelled, axes, training)
+    unnamed = method.without_names()
+    return lambda training: fit_cross(unnamed, axes, training)
 
 
 def _with_merges(fold: Feature, merges: dict[str, int], size: int) -> Feature:

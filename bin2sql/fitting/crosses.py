@@ -73,7 +73,7 @@ def fit_cross(method: CrossMethod, axes: Sequence[Feature], counts: Counts) -> F
     found = method.find(Sample(counts, counts.tally.runs(with_first(())), blank))
     # A cross names its axes' categories in every style.
     style: LabelStyle = "words" if method.label_style == "words" else "notation"
-    feature = replace(blank, **found.stated, labels=method.labels, label_style=style)
+    feature = replace(blank, **found.stated, **method.names, label_style=style)
     idle = idle_for_target(counts.target)
     limits = {key: value for key, value in method.parameters.items() if key not in idle}
     notes: tuple[str, ...] = ()

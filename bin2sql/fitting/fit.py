@@ -134,13 +134,22 @@ def _feature(method: Method, sample: Sample, found: Found, fit: FitRecord | None
         **{"type": sample.counts.type, **found.stated},
         special=sample.blank.special,
         closed="left" if sample.grouped else method.closed,
-        labels=method.labels if method.labels is None or len(method.labels) else None,
+        **method.names,
+        reserved=_reserved_names(method, sample),
         label_style=method.label_style if fit else _label_style(method, sample),
         fit=fit,
         merge={key: host for key, host in merge.items() if key not in by_rate}
         if by_rate
         else merge,
     )
+
+
+def _reserved_names(method: Method, sample: Sample) -> Any:
+    """The method's `reserved`. Names that are given for all features may be of groups alone."""
+    names = method.reserved or {}
+    if sample.grouped or not isinstance(names, Mapping):
+        return names
+    return {key: item for key, item in names.items() if key not in ("rare", "unseen")}
 
 
 def _label_style(method: Method, sample: Sample) -> LabelStyle:

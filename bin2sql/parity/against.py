@@ -18,7 +18,7 @@ from bin2sql.parity.results import SHOWN, CheckResult, FeatureResult, Mismatch
 from bin2sql.sources.base import Source
 from bin2sql.sources.warehouse import EngineSource
 from bin2sql.spec.binning import Binning
-from bin2sql.spec.outputs import BIN_KINDS, POINTS
+from bin2sql.spec.outputs import BIN_KINDS, KINDS, POINTS
 from bin2sql.spec.plan import Plan
 from bin2sql.spec.score_columns import MILLION, PROBABILITY, TOTAL_KINDS
 from bin2sql.spec.values import ValueType
@@ -70,10 +70,18 @@ def comparisons(spec: Binning, against: Mapping[str, str]) -> list[Against]:
                 f"{flag('--against')} needs a column or some SQL to compare {name!r} with."
             )
         if not names.places(name):
+            _explain_refusal(name, spec)
             raise unknown("output", name, outputs)
         output = names[names.place(name)]
         wanted.append(Against(output, sql.strip(), *outputs[output]))
     return wanted
+
+
+def _explain_refusal(output: str, spec: Binning) -> None:
+    """Raise whatever keeps a feature from giving an output, such as a bin with no value."""
+    name, _, kind = output.rpartition("_")
+    if name in spec.features and kind in KINDS:
+        spec.features[name].outputs(kind)
 
 
 def text_columns(wanted: Sequence[Against]) -> dict[str, ValueType]:

@@ -12,7 +12,7 @@ from bin2sql.engines.opening import open_engine
 from bin2sql.errors import Bin2SqlError
 from bin2sql.export.header import COMMENTS, dialect_named_in, header_lines, without_header
 from bin2sql.export.python import module_text
-from bin2sql.messages import progress
+from bin2sql.messages import notes, progress
 from bin2sql.options import as_items
 from bin2sql.parity.against import comparisons, text_columns, try_against
 from bin2sql.parity.check_in_engine import EngineTable
@@ -148,6 +148,11 @@ def _wanted(
             return of_features, None
         # Totals are proved from each feature's bins.
         return of_features or [POINTS.name], chosen.plan([POINTS.name, *totals]).scoring
+    for feature in chosen.features.values():
+        try:
+            feature.outputs(VALUE.name)
+        except Bin2SqlError as error:
+            notes.warning(f"Some values are not checked, as {error}")
     if cause := spec.stale_cause:
         result.problems.append(f"No total can be checked: {stale_card(cause)}")
     card = spec.scorecard

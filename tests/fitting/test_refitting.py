@@ -205,6 +205,25 @@ def test_values_and_reserved_names_are_hand_work_that_a_refit_keeps_or_reports(c
     assert (saved().values, saved().reserved) == (None, {"missing": {"label": "Unknown"}})
 
 
+def test_a_fit_takes_values_and_reserved_names_which_its_folds_do_without(cli, loans):
+    Path("recipe.yml").write_text("""
+features:
+  x: {method: quantile, bins: 3, values: [3, null, 1], labels: ["null", null, high]}
+  code: {as: categories}
+""")
+    for_all = "reserved={missing: {label: Unknown}, unseen: {label: null}}"
+    cli(*FIT, "--recipe", "recipe.yml", "--set", for_all)
+    assert saved().written_values == {0: 3, 1: None, 2: 1}
+    assert saved().written_labels == {0: "null", 1: None, 2: "high", -3: "Unknown"}
+    assert saved("code").written_labels == {-2: None, -3: "Unknown"}
+    unnamed = bin2sql.fit(loans, "bad", {"x": {"method": "quantile", "bins": 3}}).feature("x")
+    assert saved().counted.strength == unnamed.counted.strength
+    cli("fit", "-f", "x", "--set", "values=[7, 8, 9]")
+    assert (saved().values, saved().reserved) == ((7, 8, 9), {"missing": {"label": "Unknown"}})
+    cli("fit", "-f", "x", "--set", "values=[]", "--set", "reserved={}")
+    assert (saved().values, saved().reserved) == (None, {})
+
+
 def test_cuts_with_their_own_sides_are_counted_kept_by_manual_and_reported_when_lost(cli, loans):
     sides = ("--set", "cuts=[0, 0, 5]", "--set", "closed=[left, right, right]")
     cli(*FIT, "-f", "x:manual", *sides)

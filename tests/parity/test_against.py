@@ -65,3 +65,10 @@ def test_the_command_exits_1_on_a_difference_and_2_on_a_mistake(cli):
         assert message in cli(*start, typed, status=2).output
     with pytest.raises(Bin2SqlError, match="Give `data`"):
         check(SPEC, against={"score": "score"})
+
+
+def test_a_bin_with_no_value_is_named(caplog):
+    spec = Spec.of([Feature("age", "number", cuts=[30], values=[1, 2])])
+    assert check(spec).ok and "not checked, as feature 'age' has no value for" in caplog.text
+    with pytest.raises(Bin2SqlError, match="has no value for missing"):
+        check(spec, data=ROWS, against={"age_value": "score"})

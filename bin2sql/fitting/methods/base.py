@@ -98,6 +98,8 @@ class Method(ABC):
     special: Any = parameter((), "Sets of codes that each get a bin: [[-9], [-8, -7]].")
     closed: Closed = parameter("left", "The side of an interval that holds its cut.")
     labels: Any = parameter(None, "A name for each bin.")
+    values: Any = parameter(None, "A number for each bin.")
+    reserved: Any = parameter(None, "Names of reserved bins: {missing: {label: Unknown}}.")
     label_style: LabelStyle = parameter("categories", "How bins with no `labels` are named.")
     merge: Any = parameter(None, "Where reserved bins go: {missing: 0}, or nearest or worst.")
     as_: Shape | None = parameter(None, "How to treat integers.")
@@ -184,6 +186,16 @@ class Method(ABC):
     def usual_floors(self) -> list[str]:
         """The size floors that the user did not set."""
         return [name for name, value in vars(self).items() if isinstance(value, UsualFloor)]
+
+    @property
+    def names(self) -> dict[str, Any]:
+        """The `labels` and `values` for the bins that come out. An empty list gives none."""
+        given = {"labels": self.labels, "values": self.values}
+        return {key: items for key, items in given.items() if items is not None and len(items)}
+
+    def without_names(self) -> Self:
+        """The method for a fold, which may come out with other bins than were named."""
+        return replace(self, labels=None, values=None, reserved=None)
 
     def without_usual_floors(self) -> Self:
         floors: dict[str, Any] = dict.fromkeys(self.usual_floors, 0)

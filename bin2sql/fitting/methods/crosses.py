@@ -24,7 +24,7 @@ from bin2sql.spec.feature import Feature
 from bin2sql.spec.records import Target
 from bin2sql.spec.transform import Array
 
-_SHARED_WITH_COLUMNS = ("labels", "label_style")
+_SHARED_WITH_COLUMNS = ("labels", "values", "label_style")
 _DECIMALS = 12  # so that the order in which weights were added breaks no tie
 
 

@@ -91,10 +91,7 @@ class Recipe:
         return {*self.policy, *self.shared, *self.own.settings}
 
     def with_last_names(self, feature: Feature) -> Feature:
-        """Newly fitted bins with the last ones' labels and merges, unless others were given."""
+        """Newly fitted bins with the last ones' names and merges, unless others were given."""
         if self.last is None:
             return feature
-        keys = {*self.general.settings, *self.asked_keys}
-        return with_last_names(
-            feature, self.last, labels="labels" not in keys, merge="merge" not in keys
-        )
+        return with_last_names(feature, self.last, {*self.general.settings, *self.asked_keys})

@@ -8,12 +8,13 @@ from bin2sql.errors import Bin2SqlError, unknown
 from bin2sql.fitting.methods.policy import POLICY_KEYS
 from bin2sql.fitting.settings.recipes import named_features
 from bin2sql.options import FIT_RECORDS, options_of
-from bin2sql.spec.io.yaml_reading import guess, is_blank, parse_yaml
+from bin2sql.spec.io.yaml_reading import guess, is_blank, parse_yaml, with_nulls
 
 _OPTIONS = {name: option for name, option in options_of(*FIT_RECORDS).items() if option.in_recipe}
 _RECIPE_KEYS = (*_OPTIONS, "features")
 LIST_KEYS = tuple(name for name, option in _OPTIONS.items() if option.repeats)
 _TEXT_KEYS = ("sql", "column")  # whose quotes and colons are not YAML's
+_NAME_KEYS = ("labels", "values", "reserved")  # within which `null` is NULL, as in a spec
 
 
 def read_features(texts: Iterable[str], recipe: object = None) -> dict[str, object]:
@@ -41,9 +42,9 @@ def read_settings(assignments: Iterable[str]) -> dict[str, Any]:
         if not (equals and value.strip()):
             raise Bin2SqlError(f"--set takes KEY=VALUE, such as max_bins=5, not {assignment!r}.")
         path = path.strip()
-        as_text = path.rpartition(".")[2] in _TEXT_KEYS
+        key = path.rpartition(".")[2]
         try:
-            setting = value.strip() if as_text else parse_yaml(value)
+            setting = value.strip() if key in _TEXT_KEYS else _read_nulls(key, parse_yaml(value))
         except Bin2SqlError as error:
             raise Bin2SqlError(f"--set {path}: {error}") from None
         if settings.setdefault(path, setting) != setting:
@@ -74,7 +75,7 @@ def read_recipe(path: PathLike, method: str | None = None) -> dict[str, Any]:
                 raise Bin2SqlError(f"`{key}` takes true or false, and not {str(value)!r}.")
     except Bin2SqlError as error:
         raise Bin2SqlError(f"{path}: {error}") from None
-    given = {key: value for key, value in recipe.items() if not is_blank(value)}
+    given = {key: _read_nulls(key, value) for key, value in recipe.items() if not is_blank(value)}
     for key in given.keys() & _OPTIONS.keys():
         if _OPTIONS[key].kind is not str:
             given[key] = guess(given[key])
@@ -83,6 +84,17 @@ def read_recipe(path: PathLike, method: str | None = None) -> dict[str, Any]:
     if policy := {key: given.pop(key) for key in POLICY_KEYS if key in given}:
         given["method"] = {**policy, **_as_mapping(given.get("method"))}
     return {key: str(value) if isinstance(value, str) else value for key, value in given.items()}
+
+
+def _read_nulls(key: str, node: Any) -> Any:
+    """A setting, with None for each `null` in the names of bins, however deep those lie in it."""
+    if key in _NAME_KEYS:
+        return with_nulls(node)
+    if isinstance(node, list):
+        return [_read_nulls(key, item) for item in node]
+    if isinstance(node, dict):
+        return {inner: _read_nulls(inner, item) for inner, item in node.items()}
+    return node
 
 
 def _as_mapping(method: object) -> dict[str, Any]:

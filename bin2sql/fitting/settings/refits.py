@@ -1,7 +1,7 @@
 """What a feature that is fitted again keeps from the last time."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -47,27 +47,29 @@ def common_settings(feature: Feature) -> dict[str, Any]:
     }
 
 
-def with_last_names(new: Feature, old: Feature, labels: bool, merge: bool) -> Feature:
-    """The new bins with the old labels, values and merges, as far as those still fit."""
+def with_last_names(new: Feature, old: Feature, given: Collection[str]) -> Feature:
+    """The new bins with the old names and merges that still fit, but for the `given` keys."""
     kept: dict[str, Any] = {}
-    if labels and old.labels:
+    keeps_merge = "merge" not in given
+    if old.labels and "labels" not in given:
         # Words such as low and high give an interval's rank, while a number gives its edge.
         are_ranks = not re.search(r"\d", "".join(filter(None, old.labels)))
         kept["labels"] = old.labels if _still_fit("labels", new, old, are_ranks) else None
-    if old.values and _still_fit("values", new, old, are_ranks=True):
+    if old.values and "values" not in given and _still_fit("values", new, old, are_ranks=True):
         kept["values"] = old.values
-    if old.reserved:
+    if old.reserved and "reserved" not in given:
         reserved = _reserved(new, old)
-        kept["reserved"] = reserved if "values" in kept else without_values(reserved)
+        has_values = bool(new.values) or "values" in kept
+        kept["reserved"] = reserved if has_values else without_values(reserved)
     if not isinstance(old.closed, str) and isinstance(new.closed, str) and new.cuts:
         notes.warning(f"{new.name}: its cuts had their own sides, and are now all {new.closed}.")
-    if merge and old.merge:
+    if keeps_merge and old.merge:
         kept["merge"] = _merge(new, old)
     if not (kept and new.fit):
         return new
     # A bin that keeps the host that it was given needs none for being small.
     parameters = dict(new.fit.parameters)
-    merged_by_id = _given_merge(old) if merge else {}
+    merged_by_id = _given_merge(old) if keeps_merge else {}
     if small := [key for key in parameters.pop("small", ()) if key not in merged_by_id]:
         parameters["small"] = small
     return replace(new, **kept).with_fit(replace(new.fit, parameters=parameters))

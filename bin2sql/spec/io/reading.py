@@ -27,7 +27,7 @@ from bin2sql.spec.io.nodes import (
     required_keys,
 )
 from bin2sql.spec.io.scorecard import read_scorecard
-from bin2sql.spec.io.yaml_reading import is_blank, parse_yaml
+from bin2sql.spec.io.yaml_reading import parse_yaml, with_nulls
 from bin2sql.spec.records import CategoryCounts, DataRecord, OutputRecord, Statistics, Target
 from bin2sql.spec.rules import id_of
 from bin2sql.spec.validation import MAX_NAME
@@ -126,18 +126,9 @@ def _feature(name: str, node: Any, target: Target, folder: Path) -> Feature:
 def _feature_fields(node: Any, keys: Collection[str], **readers: Reader) -> dict[str, Any]:
     """The fields of a feature or an axis. It checks most of them itself, as it knows their type."""
     readers |= dict.fromkeys(("type", "label_style"), read_text)
-    readers |= dict.fromkeys(("labels", "values", "reserved"), _with_nulls)
+    readers |= dict.fromkeys(("labels", "values", "reserved"), with_nulls)
     readers |= dict.fromkeys(("reason", "reasons"), as_it_is)
     return read_fields(Feature, read_entries(node, keys), **readers)
-
-
-def _with_nulls(node: Any) -> Any:
-    """The node, with None for each `null` that is not in quotes."""
-    if isinstance(node, dict):
-        return {key: _with_nulls(item) for key, item in node.items()}
-    if isinstance(node, list):
-        return [_with_nulls(item) for item in node]
-    return None if is_blank(node) else node
 
 
 def _axis(node: Any) -> Feature:

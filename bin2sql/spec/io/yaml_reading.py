@@ -67,6 +67,15 @@ def is_blank(node: Any) -> bool:
     return type(node) is str and node in ("", "~", "null")
 
 
+def with_nulls(node: Any) -> Any:
+    """The node, with None for each `null` that is not in quotes."""
+    if isinstance(node, dict):
+        return {key: with_nulls(item) for key, item in node.items()}
+    if isinstance(node, list):
+        return [with_nulls(item) for item in node]
+    return None if is_blank(node) else node
+
+
 class _Reader:
     """Builds nodes straight from parser events: several times as fast as `yaml.compose`."""
 
