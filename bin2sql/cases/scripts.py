@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 import sqlglot
 from sqlglot import TokenType, exp
@@ -225,6 +226,7 @@ class Script:
 
     def _add_statement(self, text: str, tokens: list[Token], may_fail: bool) -> list[Token]:
         """Take in the first statement of some tokens, and return those of any that follow it."""
+        tokens = _without_preamble(tokens)
         spans = _spans(tokens)
         is_columns = bool(spans) and all(t.text == "(" for t in tokens[: spans[0].first])
         try:
@@ -326,6 +328,14 @@ class Script:
         holder = node.find_ancestor(exp.Alias, exp.Select)
         is_named = isinstance(holder, exp.Alias)
         return WrittenCase(node, line, self.restored(holder.alias) if holder and is_named else None)
+
+
+def _without_preamble(tokens: list[Token]) -> list[Token]:
+    """A statement's tokens, less any variables before its first word, such as `{{ header }}`."""
+    from_first_word = list(dropwhile(lambda token: _STAND_IN.fullmatch(token.text), tokens))
+    if from_first_word and from_first_word[0].text.upper() in _STATEMENT_WORDS:
+        return from_first_word
+    return tokens
 
 
 def _is_inner(node: exp.Case) -> bool:

@@ -192,6 +192,15 @@ def test_what_is_meant_for_a_client_is_no_error(dialect, first_lines):
     assert ([(f.name, f.line) for f in result.findings], result.errors) == ([("b", 4)], [])
 
 
+@pytest.mark.parametrize("first_lines", ["{{ header }}\n", "${settings}\n{{ churn_guard() }}"])
+def test_variables_before_a_statement_are_no_part_of_it(first_lines):
+    filled = "WITH s AS (SELECT COALESCE(y, 0) AS x FROM t)"
+    result = audit(
+        f"{first_lines}\n{filled} SELECT CASE WHEN x < 5 THEN 1 ELSE 2 END FROM s", "hive"
+    )
+    assert (result.read, result.findings, result.errors) == (1, [], [])
+
+
 def test_a_comment_silences_only_its_own_finding():
     case = "CASE WHEN x < 1 THEN 1\nWHEN x < 0 THEN 2 {}\n{}\nELSE 3 END"
     ignore = "-- bin2sql: ignore "
