@@ -1,4 +1,4 @@
-"""The one exception that bin2sql raises, and wording that its messages share."""
+"""The exception that bin2sql raises, and wording that its messages share."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -13,6 +13,13 @@ class Bin2SqlError(ValueError):
 
     def __init__(self, message: str) -> None:
         super().__init__(safe_message(message))
+
+
+class NoRowsError(Bin2SqlError):
+    """The data is empty, or its filter or holdout leaves nothing."""
+
+    def __init__(self, message: str = "the data has no rows.") -> None:
+        super().__init__(message)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> Bin2SqlError:

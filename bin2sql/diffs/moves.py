@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bin2sql.diffs.changes import BandMove, Move, ScoreMoves
-from bin2sql.errors import Bin2SqlError, listing
+from bin2sql.errors import NoRowsError, listing
 from bin2sql.messages import notes
 from bin2sql.scorecards.binned_rows import binned_rows, has_weightless_rows
 from bin2sql.scorecards.points import score_terms
@@ -27,7 +27,7 @@ def bin_moves(source: Source, pairs: Sequence[tuple[Feature, Feature]]) -> Itera
         everyone = list(source.joint_tallies(pairs, Target()))
     for pair, (ids, tally), (weighed_ids, weights) in zip(pairs, everyone, weighed, strict=True):
         if not len(tally):
-            raise Bin2SqlError("the data has no rows.")
+            raise NoRowsError
         before, after = ({item.id: item.label for item in feature.bins} for feature in pair)
         ends, weighed_ends = ([key.values for key in keys] for keys in (ids, weighed_ids))
         shares = _by_route(weighed_ends, weights.weights[0] / weights.weights.sum())
@@ -75,7 +75,7 @@ def _scores(source: Source, old: Binning, new: Binning, target: Target) -> _Scor
     with binned_rows(source, [term.feature for term in chain(*terms)], target) as rows:
         (before, after), cells = rows.sums(terms)
     if not cells.rows.any():
-        raise Bin2SqlError("the data has no rows.")
+        raise NoRowsError
     return _Scores(
         before + old.require_scorecard().base,
         after + new.require_scorecard().base,

@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from bin2sql.counts.tally import Counts
-from bin2sql.errors import Bin2SqlError, listing, unknown
+from bin2sql.errors import Bin2SqlError, NoRowsError, listing, unknown
 from bin2sql.messages import notes
 from bin2sql.sources.base import MAX_CLASSES, Request, Source, Survey
 from bin2sql.spec.records import Label, Target, TargetType
@@ -118,7 +118,7 @@ def require_weights(name: str, survey: Survey) -> None:
 
 def _check_target(name: str, survey: Survey) -> None:
     if not survey.rows:
-        raise Bin2SqlError("the data has no rows.")
+        raise NoRowsError
     if len(survey.distinct) < 2:
         held = f"only the value {spell(survey.distinct[0])}" if survey.distinct else "no values"
         raise Bin2SqlError(f"target {name!r} has {held}. Use data with at least two outcomes.")

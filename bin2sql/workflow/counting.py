@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bin2sql.counts.tally import Counts
-from bin2sql.errors import Bin2SqlError
+from bin2sql.errors import Bin2SqlError, NoRowsError
 from bin2sql.fitting.diagnostics import LEAK
 from bin2sql.fitting.fit import cuts_a_range, ranges_cut_by, with_counts
 from bin2sql.fitting.screening import Screen, note_near_duplicates, note_unseen
@@ -54,7 +54,7 @@ def count_each(
 
 def _require_rows(counts: Counts) -> None:
     if not counts.class_rows.any():
-        raise Bin2SqlError("the data has no rows.")
+        raise NoRowsError
     if not counts.has_two_outcomes:
         raise Bin2SqlError(
             f"target {counts.target.name!r} has one class among the rows with any weight. "

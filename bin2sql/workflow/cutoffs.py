@@ -10,7 +10,7 @@ import numpy as np
 
 from bin2sql.counts.personal_values import personal_form
 from bin2sql.counts.tally import Counts, Tally
-from bin2sql.errors import Bin2SqlError
+from bin2sql.errors import Bin2SqlError, NoRowsError
 from bin2sql.fitting.personal import personal_details
 from bin2sql.messages import progress, repeated_step
 from bin2sql.monitoring.counts import known_target
@@ -244,10 +244,10 @@ def _groups_of(
         return _with_labels(fitted)
     survey = outline.survey(column)
     values = survey.distinct
+    if not survey.rows:
+        raise NoRowsError
     if not values:
-        raise Bin2SqlError(
-            f"column {column!r} has no values." if survey.rows else "the data has no rows."
-        )
+        raise Bin2SqlError(f"column {column!r} has no values.")
     if len(values) > (_MOST_NUMBERS if survey.type in NUMERIC else MAX_CLASSES):
         return _with_labels(fitted if fitted and fitted.size > 1 else _round_ranges(column, survey))
     if math.inf in values:  # which no cut can set apart

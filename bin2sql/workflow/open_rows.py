@@ -16,7 +16,7 @@ from bin2sql.disk import (
     real_path,
 )
 from bin2sql.engines.dbt.choice import dbt_choice
-from bin2sql.errors import Bin2SqlError
+from bin2sql.errors import Bin2SqlError, NoRowsError
 from bin2sql.fitting.settings.recipes import Features, named_features
 from bin2sql.masking import masked
 from bin2sql.messages import notes
@@ -103,7 +103,19 @@ def open_rows(
         _assign_count(outline, rows, recorded, sample)
         _assign_weight(outline, rows, spec.target, sample)
         source.repeats, source.weight = outline.repeats, outline.weight
-        yield OpenRows(source, rows, spec, outline)
+        try:
+            yield OpenRows(source, rows, spec, outline)
+        except NoRowsError:
+            if rows.where or rows.holdout:
+                raise _none_chosen(rows, sample) from None
+            raise
+
+
+def _none_chosen(rows: Rows, sample: Sample) -> NoRowsError:
+    conditions = [f"meet {flag('--where')}"] if rows.where else []
+    if rows.holdout:
+        conditions.append(f"lie {'in' if sample == 'holdout' else 'outside'} {flag('--holdout')}")
+    return NoRowsError(f"the data has no rows that {' and '.join(conditions)}. Choose other rows.")
 
 
 def with_recorded(rows: Rows, spec: Binning, sample: Sample) -> Rows:

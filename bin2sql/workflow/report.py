@@ -9,7 +9,7 @@ import numpy as np
 
 from bin2sql.counts.statistics import tally_bins
 from bin2sql.counts.tally import Tally
-from bin2sql.errors import Bin2SqlError, listing
+from bin2sql.errors import Bin2SqlError, NoRowsError, listing
 from bin2sql.messages import notes, repeated_step
 from bin2sql.monitoring.counts import count_periods, known_target
 from bin2sql.monitoring.states import judge
@@ -48,10 +48,6 @@ _MOST_LOCAL, _MOST_IN_ENGINE, _MOST_BY_BINS = 300, 35, 20
 _MOST_BINS = 50  # of a feature whose bins are tabulated against another's
 _CONSTANT = 1e-12  # a variance that is only rounding, of terms whose size is about 1
 _BANDS = 10  # for a card that has none of its own
-
-
-class _NoRowsError(Bin2SqlError):
-    pass
 
 
 def gather_evidence(
@@ -115,7 +111,7 @@ class _Measurer:
             unread = "holdout" if DEVELOPMENT in self.evidence.datasets else "development"
             gap = f"The {unread} rows could not be read from their source."
             empty = f"The source has no {unread} rows."
-            self.evidence.gaps.append(empty if isinstance(error, _NoRowsError) else gap)
+            self.evidence.gaps.append(empty if isinstance(error, NoRowsError) else gap)
             notes.warning(f"The report lacks the spec's {unread} rows: {error}")
 
     def measure_new(self, rows: Rows, by: str | None, every: str | None) -> None:
@@ -167,7 +163,7 @@ class _Measurer:
         without_target = source.survey(target.name).nulls if target.name else 0
         dataset = Dataset(name, origin, target, without_target, tallies)
         if not dataset.rows:
-            raise _NoRowsError("the data has no rows.")
+            raise NoRowsError
         return dataset
 
     def _add(self, source: Source, dataset: Dataset) -> None:

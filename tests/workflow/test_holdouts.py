@@ -273,3 +273,17 @@ def test_the_same_rows_under_another_spelling_are_the_same_holdout(table):
         ({"holdout": 0.3, "key": "id"}, table.assign(id=table.id.map("{:05}".format)), {}),
     ]:
         assert bin2sql.recount(spec := fit_noise(**first), data, **again) == spec
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"holdout": "x > 0"}, "lie outside `holdout`"),
+        ({"where": "x > 9"}, "meet `where`"),
+        ({"where": "x > 2", "holdout": "x > 1"}, "meet `where` and lie outside `holdout`"),
+    ],
+)
+def test_options_that_leave_no_rows_are_named(options, cause):
+    frame = pd.DataFrame({"x": [1, 2, 3, 4], "y": [0, 1, 0, 1]})
+    with pytest.raises(bin2sql.Bin2SqlError, match=f"no rows that {cause}. Choose other rows"):
+        bin2sql.fit(frame, "y", ["x"], **options)
