@@ -102,7 +102,7 @@ def test_a_cut_in_an_hour_that_the_zone_skips(site):
 def test_a_table_script_run_again_doubles_nothing(site):
     site.run_script(generate(site.spec.select(["trip km"]), site.dialect.name, "tables"))
     ids = site.engine.query("SELECT group_id FROM dim_trip_km_group")[0].to_pylist()
-    assert sorted(ids) == [-4, -3, 0, 1, 2, 3]
+    assert sorted(ids) == [-4, -3, 0, 1, 2, 3, 4]
 
 
 def test_drift_is_pythons_psi(site):
