@@ -63,11 +63,14 @@ DESIGNS: dict[str, Callable[[int], pd.DataFrame]] = {
 
 
 def fitted_on(rows: pd.DataFrame) -> bin2sql.Spec:
-    """A card for every column, the useless ones included."""
+    """Bins of every column, the useless ones included, and a card.
+
+    Very uneven weights can leave a small sample with no sure signal, so the strongest is kept.
+    """
     features = list(rows.columns.difference(["bad", "w", "n"]))
     weight, count = (name if name in rows else None for name in "wn")
     spec = bin2sql.fit(rows, "bad", features, weight=weight, count=count)
-    return bin2sql.scorecard(spec, rows)
+    return bin2sql.scorecard(spec, rows, keep=["x0"])
 
 
 def any_alarm(spec: bin2sql.Spec, periods: list[pd.DataFrame]) -> bool:
